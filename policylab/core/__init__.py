@@ -1,0 +1,1 @@
+"""Data, settings, rules and results: the types that every other layer shares."""

@@ -1,0 +1,1 @@
+"""Views as files: HTML, text, CSV and scripts."""

@@ -1,0 +1,1 @@
+"""Learning and evaluating treatment rules."""

@@ -1,0 +1,1 @@
+"""Models of the treatment and the outcome that the estimators lean on."""

@@ -1,0 +1,1 @@
+"""Views as Streamlit pages, with their widgets and session state."""
