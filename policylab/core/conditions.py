@@ -81,7 +81,7 @@ def quote_value(value: object) -> str:
 
 def fold_label(label: object) -> str:
     """The form in which labels that differ only in case or padding are equal."""
-    return " ".join(unicodedata.normalize("NFC", str(label)).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
 
 
 def _check_tests(node: Node, must_decide: bool) -> None:
