@@ -55,6 +55,13 @@ def type_columns(
     for name, distinct in pending.items():
         values = _typed(distinct, name, convention, notes)
         typed[name] = values.take(distinct.codes).reset_index(drop=True)
+    padded = [
+        name
+        for name in table.columns
+        if typed[name].dtype.kind in "if" and table[name].head(_SAMPLE).str.match(r"0\d").any()
+    ]
+    if padded:
+        notes.append(f"Read the codes in {listing(padded)} as numbers, without leading zeros.")
     return {name: typed[name] for name in table.columns}
 
 

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from policylab.core.errors import InputError
@@ -20,7 +20,7 @@ from policylab.sources.packing import require_shape
 # In order of preference, since a comma may be a decimal mark and a space part of a label.
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 _COMMON_ENCODINGS = [
-    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "big5", "cp949"),
 ]
 _SAMPLE_CHARACTERS = 2**20
@@ -32,12 +32,13 @@ def read_delimited(
 ) -> tuple[pd.Series, pd.DataFrame, str]:
     """The header, the rows below it and the separator."""
     text = _decode(data, title, encoding, notes)
-    require_shape(max(text.count("\n"), text.count("\r")) - 1, 1, title)
+    lines = max(text.count("\n"), text.count("\r") if "\r" in text else 0)
     try:
         declared = re.match(r'"?sep=([\t;|, ])"?[;,]*(?=[\r\n])', text)
         if declared:
             text = text[declared.end() :]
         separator, width = _find_separator(text, declared[1] if declared else "".join(_SEPARATORS))
+        require_shape(lines - 1, width, title)
         if separator == " " or f'{separator} "' in text[:_SAMPLE_CHARACTERS]:
             text = _without_padding(text, separator)
         grid, widths = _parse(text, separator, width, title)
@@ -46,34 +47,38 @@ def read_delimited(
             f'{title} cannot be split into rows and columns, most likely because a quote (") '
             "is never closed. Open it in a spreadsheet, check it, and save it again as CSV."
         ) from error
-    if '"' in text:
+    if len(widths) < lines + 1:
         _refuse_swallowed_rows(grid, separator, width, title)
     header, body = split_header(grid, title, notes)
     if separator == " " and (widths[body.index] == widths[header.name] + 1).all():
         notes.append("Took the first column to be row names, as R writes them.")
         return header.shift(fill_value="row name"), body, separator
+    if len(header) == 1 and all(re.search("[,;\t]", cell) for cell in (header[0], body.iat[0, 0])):
+        raise InputError(
+            f"{title} has each whole row inside one cell. In a spreadsheet, split it with "
+            "Data > Text to Columns, and save it again."
+        )
     _check_widths(header, body, widths, separator, title, notes)
     return header, body, separator
 
 
 def _decode(data: bytes, title: str, encoding: str | None, notes: list[str]) -> str:
-    match = from_bytes(
-        data,
-        cp_isolation=[encoding] if encoding else _COMMON_ENCODINGS,
-        threshold=10.0 if encoding else 0.5,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
+    used = encoding or str(
+        chardet.detect(data, max_bytes=len(data), include_encodings=_COMMON_ENCODINGS)["encoding"]
+    )
+    try:
+        text = data.decode(used)
+    except (UnicodeError, LookupError) as error:
         raise InputError(
             f"{title} is not text in {encoding or 'a common encoding'}. If it is a table, "
             "choose its encoding, or save it again as 'CSV UTF-8'."
-        )
-    if not encoding and not match.encoding.startswith(("ascii", "utf")):
+        ) from error
+    if not encoding and not used.lower().startswith(("ascii", "utf")):
         notes.append(
-            f"Read the text as {match.encoding}. If letters look wrong, choose the encoding or "
-            "save the file as 'CSV UTF-8'."
+            f"Read the text as {used}. If letters look wrong, choose the encoding or save the "
+            "file as 'CSV UTF-8'."
         )
-    return str(match).removeprefix("\ufeff")
+    return text.removeprefix("\ufeff")
 
 
 def _records(text: str, separator: str) -> Iterator[list[str]]:
@@ -117,7 +122,6 @@ def _without_padding(text: str, separator: str) -> str:
 
 def _parse(text: str, separator: str, width: int, title: str) -> tuple[pd.DataFrame, pd.Series]:
     """Every row as text cells, and how many cells each row was written with."""
-    require_shape(text.count("\n") - 1, width, title)
     uneven: dict[int, str] = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -144,8 +148,10 @@ def _parse(text: str, separator: str, width: int, title: str) -> tuple[pd.DataFr
     if uneven:
         cells = [next(csv.reader([line], delimiter=separator), []) for line in uneven.values()]
         widths.loc[list(uneven)] = [len(row) for row in cells]
-        require_shape(len(rows) - 1, widths.max(), title)
-        others = pd.DataFrame(cells, index=list(uneven), dtype="str")
+        widest = max(width, int(widths.max()))
+        require_shape(len(rows) - 1, widest, title)
+        padded = [row + [""] * (widest - len(row)) for row in cells]
+        others = pd.DataFrame(padded, index=list(uneven), dtype="str")
         grid = pd.concat([grid, others]).astype("str").fillna("").sort_index()
     # The line end that was added above leaves an empty last row in most files.
     return (grid.iloc[:-1] if (grid.iloc[-1] == "").all() else grid), widths
@@ -187,7 +193,8 @@ def _check_widths(
     if not short.any():
         return
     # Spreadsheets leave out empty cells at the end of some rows, and write them in others.
-    if separator == " " or not (body.iloc[:, named - 1][~short] == "").any():
+    habit = short.sum() > 1 and (body.iloc[:, named - 1][~short] == "").any()
+    if separator == " " or not habit:
         row = short.idxmax()
         raise InputError(
             f"{title} has {widths[row]} of its {named} cells in row {row}, so it is unclear which "

@@ -7,7 +7,7 @@ import pandas as pd
 
 from policylab.core.errors import InputError, listing, require_choice
 from policylab.sources.columns import type_columns
-from policylab.sources.layout import split_header, unique_names, without_sum_row
+from policylab.sources.layout import ends_with_sums, split_header, unique_names
 from policylab.sources.packing import Source, load_bytes
 
 _SIGNATURES = {
@@ -124,16 +124,22 @@ def _from_cells(
     notes: list[str],
 ) -> pd.DataFrame:
     used = [at for at, name in header.items() if name or (body[at].str.strip() != "").any()]
+    changes = []
     if unused := len(header) - len(used):
-        notes.append(f"Skipped {unused} empty column{'s' * (unused > 1)} without a name.")
-    names = unique_names(header[used], notes)
+        changes.append(f"Skipped {unused} empty column{'s' * (unused > 1)} without a name.")
+    names = unique_names(header[used], changes)
     table = body[used].set_axis(names, axis=1)
-    if stored is not None:
-        stored = stored.loc[body.index, used].set_axis(names, axis=1)
+    held = None if stored is None else stored.loc[body.index, used].set_axis(names, axis=1)
     columns = type_columns(
-        table, notes, decimal=decimal, point_is_usual=point_is_usual, stored=stored
+        table, changes, decimal=decimal, point_is_usual=point_is_usual, stored=held
     )
-    return without_sum_row(pd.DataFrame(columns, copy=False), notes)
+    frame = pd.DataFrame(columns, copy=False)
+    if ends_with_sums(frame):
+        notes.append(f"Skipped row {body.index[-1]}, which is the sum of the rows above it.")
+        # Typed afresh, since that row's gaps changed the types of its columns.
+        return _from_cells(header, body.iloc[:-1], stored, decimal, point_is_usual, notes)
+    notes.extend(changes)
+    return frame
 
 
 def _without_empty_columns(frame: pd.DataFrame, title: str, notes: list[str]) -> pd.DataFrame:

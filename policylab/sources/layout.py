@@ -15,9 +15,11 @@ from policylab.sources.numerals import looks_numeric
 _TOP_ROWS = 120
 _BOTTOM_ROWS = 12
 _SUMMARY = (
-    r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale|mean|average|median|sd|std"
-    r"|min|max|count|overall|合计|合計|итого)(?: ?\(.*\))? ?:?"
+    r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale|mean|average|median|overall"
+    r"|合计|合計|итого)(?: ?\(.*\))? ?:?"
 )
+# Also a name or a state, so these mark a summary only in a row with gaps.
+_SHORT_SUMMARY = ("sd", "std", "min", "max", "count")
 
 
 def split_header(
@@ -75,18 +77,15 @@ def unique_names(names: Iterable[object], notes: list[str]) -> list[str]:
     return list(result)
 
 
-def without_sum_row(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Drop an unlabelled last row that only adds up the rows above it."""
+def ends_with_sums(frame: pd.DataFrame) -> bool:
+    """Whether the last row has no label and only adds up the rows above it."""
     last = frame.iloc[-1].dropna()
     if len(last) in (0, frame.shape[1]) or any(frame[n].dtype.kind not in "if" for n in last.index):
-        return frame
-    above = frame[last.index].iloc[:-1]
-    telling = (above.gt(0).sum() >= 5) & (last > above.max())
+        return False
+    above, sums = frame[last.index].iloc[:-1], last.astype(float)
     with np.errstate(all="ignore"):
-        if not telling.any() or not np.allclose(above.sum(), last.astype(float), rtol=1e-6):
-            return frame
-    notes.append("Skipped the last row, which is the sum of the rows above it.")
-    return frame.iloc[:-1]
+        telling = (above.gt(0).sum() >= 5) & (sums > above.max())
+        return bool(telling.any() and np.allclose(above.sum(), sums, rtol=1e-6))
 
 
 def _rows_where_all(grid: pd.DataFrame, cells: Iterable[str]) -> pd.Index:
@@ -158,7 +157,9 @@ def _without_footer(body: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         filled = np.flatnonzero(row != "")
         if len(filled):
             first = pd.Series([row[filled[0]].lower()], dtype="str")
-            is_summary = first.str.fullmatch(_SUMMARY).all()
+            is_summary = first.str.fullmatch(_SUMMARY).all() or (
+                first[0] in _SHORT_SUMMARY and len(filled) < len(row)
+            )
             is_note = (
                 len(filled) == 1 and len(row) > 2 and first.str.contains(r"\S \S|^[#*`]").all()
             )

@@ -14,7 +14,7 @@ from policylab.core.conditions import fold_label, quote_value
 from policylab.core.errors import InputError, listing
 from policylab.sources.columns import type_columns
 from policylab.sources.layout import unique_names
-from policylab.sources.numerals import whole_if_possible
+from policylab.sources.numerals import to_numbers, whole_if_possible
 from policylab.sources.packing import damaged, require_shape, require_unpacked_size
 
 _NO_ANSWER = re.compile(
@@ -130,8 +130,13 @@ def _labelled(column: pd.Series, labels: Mapping[Any, str], notes: list[str]) ->
     for code in codes:
         name = names.get(code, str(code))
         names[code] = name if uses[fold_label(name)] == 1 else f"{name} ({quote_value(code)})"
-    kind = pd.CategoricalDtype([names[code] for code in codes], ordered=True)
-    return column.map(names).astype(kind)
+    categories = pd.Series([names[code] for code in codes], dtype="str")
+    # R writes a factor of numbers as labels such as "0" and "1"; `sex == 1` should still work.
+    numbers = to_numbers(categories)
+    if numbers is not None and numbers.is_unique:
+        categories = numbers
+    positions = pd.Index(codes).get_indexer(column)
+    return pd.Series(pd.Categorical.from_codes(positions, categories, ordered=True), column.index)
 
 
 def _partly_labelled(column: pd.Series, names: dict[Any, str], notes: list[str]) -> pd.Series:
