@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from policylab.core.errors import listing
-from policylab.sources.cells import as_dates, as_truths, is_missing, merge_labels, tidy
+from policylab.sources.cells import MISSING, as_dates, as_truths, is_missing, merge_labels, tidy
 from policylab.sources.numerals import Convention, Numerals, to_numbers
 
 # A point that cannot be a thousands separator.
 _SURE_POINT = r"\.(?:\d{1,2}|\d{4,})$|^[-+]?(?:0|\d{4,})?\.\d|\.\d+[eE]"
+_GAPS = sorted({form for word in MISSING for form in (word, word.upper(), word.title())} | {"NaN"})
 _SAMPLE = 500
 
 
@@ -39,16 +40,15 @@ def type_columns(
     for name, column in table.items():
         cells = column.reset_index(drop=True)
         held = np.zeros(len(cells), bool) if stored is None else stored[name].to_numpy(bool)
-        gaps = cells.isin(["", "NA"])
-        numbers = to_numbers(cells.mask(gaps) if gaps.any() else cells)
-        if numbers is not None:
-            written = cells[~held] if held.any() else cells
-            sure = written.head(_SAMPLE).str.contains(_SURE_POINT).any()
-            if sure or not written.str.contains(".", regex=False).any():
-                seen.update("." if sure else "")
-                _note_missing(cells[gaps].value_counts(), name, notes)
-                typed[name] = numbers
-                continue
+        gaps = cells.isin(_GAPS)
+        plain = _plain_numbers(cells.mask(gaps) if gaps.any() else cells, held, decimal)
+        if plain is not None:
+            typed[name], marks = plain
+            seen.update(marks)
+            _note_missing(cells[gaps].value_counts(), name, notes)
+            if "," in marks:
+                notes.append(f"In '{name}', read commas as decimal marks.")
+            continue
         pending[name] = distinct = _distinct(cells, held, name, notes)
         seen.update(distinct.numerals.proof() if distinct.numerals else ())
     convention = Convention(decimal, frozenset(seen), point_is_usual)
@@ -63,6 +63,22 @@ def type_columns(
     if padded:
         notes.append(f"Read the codes in {listing(padded)} as numbers, without leading zeros.")
     return {name: typed[name] for name in table.columns}
+
+
+def _plain_numbers(
+    cells: pd.Series, held: np.ndarray, decimal: str | None
+) -> tuple[pd.Series, set[str]] | None:
+    """The quick way for a column that leaves no doubt: its numbers, and the mark that it proves."""
+    written = cells[~held] if held.any() else cells
+    sample = written.head(_SAMPLE)
+    marks = {"."} if sample.str.contains(_SURE_POINT).any() else set()
+    if not marks and written.str.contains(".", regex=False).any():
+        return None
+    commas = sample.str.replace(",", ".").str.contains(_SURE_POINT).any()
+    if commas and not marks and decimal != ".":
+        cells, marks = cells.str.replace(",", "."), {","}
+    numbers = to_numbers(cells)
+    return None if numbers is None else (numbers, marks)
 
 
 def _note_missing(counts: pd.Series, name: str, notes: list[str]) -> None:

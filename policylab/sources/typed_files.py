@@ -29,6 +29,9 @@ def read_statistical(
     """The table with its value labels applied, and its variable labels."""
     import pyreadstat
 
+    # A transport file states no row count, so its 80-byte records are the only sign of a cut.
+    if kind == "xport" and len(data) % 80:
+        raise damaged(title)
     read = getattr(pyreadstat, f"read_{kind}")
     keep_codes = {"user_missing": True} if kind == "sav" else {}
     try:

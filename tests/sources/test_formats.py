@@ -106,6 +106,8 @@ def test_sas_transport(tmp_path: Path) -> None:
     table = pd.DataFrame({"ARM": ["A", "B"], "Y": [1.5, 2.0]})
     pyreadstat.write_xport(table, tmp_path / "trial.xpt")
     pd.testing.assert_frame_equal(read_table(tmp_path / "trial.xpt"), table)
+    with pytest.raises(InputError, match="cut short"):
+        read_table((tmp_path / "trial.xpt").read_bytes()[:-70])
 
 
 def test_parquet_keeps_a_named_index_and_short_floats() -> None:
