@@ -21,5 +21,9 @@ FEWEST_PER_ARM = 5
 
 def require_count(name: str, value: object, least: int, most: int) -> None:
     """Refuse a setting that is not a whole number within its range."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
         raise InputError(f"{name} is {value!r}. Give a whole number from {least:,} to {most:,}.")

@@ -1,0 +1,101 @@
+"""Estimates that carry each unit's influence on them. All intervals come from here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from policylab.core.arrays import Array
+from policylab.core.resampling import normal_draws
+from policylab.core.sample import Units
+
+LEVEL = 0.95
+ALPHA = 1 - LEVEL
+
+
+def critical_value(units: int) -> float:
+    return float(stdtrit(units - 1, 1 - ALPHA / 2))
+
+
+def influence_of_mean(scores: Array, units: Units) -> Array:
+    """Each unit's share of the error in the mean of ``scores`` over its last axis."""
+    centred = scores - scores.mean(axis=-1, keepdims=True, dtype=float).astype(scores.dtype)
+    return units.totals(centred) * float(np.sqrt(units.count / (units.count - 1)) / units.people)
+
+
+def covariances(first: Array, second: Array) -> Array:
+    """The covariance of matching estimates, from influence shaped as in ``Estimate``."""
+    return np.einsum("...u,...u->...", first, second, dtype=float).mean(axis=0)
+
+
+def wald_table(
+    value: Array,
+    error: Array,
+    freedom: Array | int,
+    index: Sequence[object] | None = None,
+    test: bool = True,
+) -> pd.DataFrame:
+    """Intervals and p-values from the t distribution with ``freedom`` degrees of freedom."""
+    margin = stdtrit(freedom, 1 - ALPHA / 2) * error
+    columns = {"estimate": value, "std_error": error}
+    columns |= {"ci_low": value - margin, "ci_high": value + margin}
+    if test:
+        columns["p_value"] = 2 * stdtr(freedom, -np.abs(value) / np.maximum(error, 1e-100))
+    return pd.DataFrame(columns, index=index)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Several estimates, with ``influence`` indexed by version, estimate and unit.
+
+    A held-out value averages several versions of a rule. Its variance is the average of theirs,
+    which pays for the training data that they share. Anything else has one version.
+    """
+
+    value: Array
+    influence: Array
+
+    @classmethod
+    def mean_of(cls, scores: Array, units: Units) -> "Estimate":
+        return cls(scores.mean(axis=(0, 2), dtype=float), influence_of_mean(scores, units))
+
+    @property
+    def units(self) -> int:
+        return self.influence.shape[-1]
+
+    @property
+    def std_error(self) -> Array:
+        return np.sqrt(covariances(self.influence, self.influence))
+
+    @property
+    def covariance(self) -> Array:
+        return np.mean(self.influence @ self.influence.swapaxes(1, 2), axis=0, dtype=float)
+
+    def table(self, test: bool = False) -> pd.DataFrame:
+        return wald_table(self.value, self.std_error, self.units - 1, test=test)
+
+    def minus(self, other: "Estimate", critical: float | None = None) -> pd.DataFrame:
+        """Paired differences with a test of each. ``critical`` sets the intervals' width."""
+        table = (self - other).table(test=True)
+        if critical is None:
+            return table
+        margin = critical * table["std_error"]
+        return table.assign(ci_low=table["estimate"] - margin, ci_high=table["estimate"] + margin)
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value - other.value, self.influence - other.influence)
+
+    def band_critical_value(self, resamples: int, random: np.random.Generator) -> float:
+        """The multiple of the standard errors that covers all the estimates at once."""
+        pointwise = critical_value(self.units)
+        covariance = np.nan_to_num(self.covariance)
+        scale = np.sqrt(np.diag(covariance))
+        scale[scale == 0] = 1
+        draws = normal_draws(covariance / np.outer(scale, scale), resamples, random)
+        freedom = self.units - 1
+        largest = np.abs(draws).max(axis=1) / np.sqrt(
+            random.chisquare(freedom, resamples) / freedom
+        )
+        return max(float(np.quantile(largest, LEVEL)), pointwise)

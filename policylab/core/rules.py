@@ -1,0 +1,161 @@
+"""A fitted treatment rule, ready to apply to new people."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from policylab.core import limits
+from policylab.core.arms import Arms
+from policylab.core.arrays import Array, repeatable
+from policylab.core.boundaries import Boundary, Leaf, Linear, Split, Tree, agreement
+from policylab.core.columns import number_text, require_columns
+from policylab.core.encoding import Encoding
+from policylab.core.errors import InputError, listing
+from policylab.core.learner import Learner
+from policylab.core.roles import Roles
+
+Resampled = tuple[tuple[Boundary, ...], ...]  # by stage, then by resample
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a rule was learned, so that it is never scored on the people it was learned from."""
+
+    digest: str
+    roles: Roles
+    learner: Learner
+    seed: int
+
+
+@dataclass(frozen=True)
+class StageRule:
+    """The rule for one decision."""
+
+    arms: Arms
+    encoding: Encoding
+    boundary: Boundary
+
+    def describe(self) -> str:
+        """The rule in words, in the covariates' own units."""
+        treated, control = self.arms.name(True), self.arms.name(False)
+        if isinstance(self.boundary, Tree):
+            leaves = self.boundary.leaves
+            always, treats = len(leaves) == 1, leaves[0].treat
+            when = ", or when ".join(self.describe_leaf(leaf) for leaf in leaves if leaf.treat)
+        else:
+            intercept, *slopes = np.array(self.boundary.coefficients) @ self.encoding.to_own_units
+            always, treats = not any(slopes), intercept > 0
+            parts = [
+                f" {'+' if slope > 0 else '−'} {abs(slope):.3g} × "
+                + (f"[{term.name}]" if " " in term.name else term.name)
+                for slope, term in zip(slopes, self.encoding.terms, strict=True)
+            ]
+            when = f"{intercept:.4g}{''.join(parts)} is above 0".replace(
+                "-", "−", int(intercept < 0)
+            )
+        if always:
+            return f"Give everyone {treated if treats else control}."
+        return f"Give {treated} when {when}; otherwise give {control}."
+
+    def describe_leaf(self, leaf: Leaf) -> str:
+        return " and ".join(map(self.describe_split, leaf.splits)) or "everyone"
+
+    def describe_split(self, split: Split) -> str:
+        term = self.encoding.terms[split.term - 1]
+        factor, *others = term.factors
+        item = next(item for item in self.encoding.covariates if item.name == factor.column)
+        if not others and (factor.is_missing or factor.level is not None):
+            state = "missing" if factor.level is None else item.levels[factor.level]
+            return f"{item.name} is {'' if split.above else 'not '}{state}"
+        if not others and term.two_valued:
+            return f"{term.name} = {number_text(item.high if split.above else item.low)}"
+        threshold = split.threshold * term.scale + term.center
+        return f"{term.name} {'>' if split.above else '≤'} {round(threshold, 12) + 0:,.7g}"
+
+
+@dataclass(frozen=True, repr=False)
+class Rule:
+    """Who gets which arm, at each stage. ``resampled`` gives the rule as refitted on resamples."""
+
+    stages: tuple[StageRule, ...]
+    origin: Origin
+    resampled: Callable[[], Resampled] = field(compare=False)
+
+    @repeatable
+    def recommend(self, frame: pd.DataFrame, stage: int = 1) -> pd.Series:
+        """The recommended arm's label for each row. Columns are matched by name."""
+        part, _, terms = self._read(frame, stage)
+        labels = pd.Series([part.arms.label(False), part.arms.label(True)])
+        chosen = labels.take(part.boundary.treats(terms).astype(int))
+        return chosen.set_axis(frame.index).rename("recommendation")
+
+    @repeatable
+    def assess(self, frame: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
+        """Each row's ``recommendation``, its ``stability`` and any ``flags``.
+
+        Stability is the share of resampled rules that agree. A flag marks a value that is
+        missing, a label never seen in the study, or a number outside the range studied.
+        """
+        part, values, terms = self._read(frame, stage)
+        flags = np.full(len(frame), "", dtype=object)
+        for item in part.encoding.covariates:
+            column = values[item.name]
+            flags[np.isnan(column)] += f"; {item.name} is missing and was filled in"
+            if item.levels:
+                used = item.levels[int(item.fill)]
+                flags[np.isinf(column)] += f"; {item.name} has a new label, scored as {used}"
+            else:
+                span = f"{number_text(item.low)} to {number_text(item.high)}"
+                outside = (column < item.low) | (column > item.high)
+                flags[outside] += f"; {item.name} is outside the range studied ({span})"
+        columns = {
+            "recommendation": self.recommend(frame, stage).array,
+            "stability": agreement(part.boundary, self.resampled()[stage - 1], terms),
+            "flags": pd.Series(flags, dtype=str).str.removeprefix("; ").array,
+        }
+        return pd.DataFrame(columns, index=frame.index)
+
+    def drivers(self, frame: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
+        """What decides each row's recommendation.
+
+        For a linear rule, each term's push towards treatment compared with an average person,
+        whose own score is under "intercept". For a tree, the row's ``leaf``.
+        """
+        part, _, terms = self._read(frame, stage)
+        if isinstance(part.boundary, Linear):
+            pushes = terms * np.array(part.boundary.coefficients)
+            return pd.DataFrame(pushes, index=frame.index, columns=part.encoding.names)
+        leaves = part.boundary.leaves
+        names = np.array([part.describe_leaf(leaf) for leaf in leaves])
+        place = np.argmax([leaf.holds(terms) for leaf in leaves], axis=0)
+        return pd.DataFrame({"leaf": names[place]}, index=frame.index)
+
+    def save(self, path: str | Path) -> None:
+        """Write the rule as JSON, for ``policylab.load_rule`` and ``policylab score``."""
+        from policylab.core.saving import save_rule
+
+        save_rule(self, path)
+
+    def _read(self, frame: pd.DataFrame, stage: int) -> tuple[StageRule, dict[str, Array], Array]:
+        limits.require_count("stage", stage, 1, len(self.stages))
+        part = self.stages[stage - 1]
+        values = read_new_people(frame, part.encoding)
+        return part, values, part.encoding.matrix(values, len(frame))
+
+    def __repr__(self) -> str:
+        if len(self.stages) == 1:
+            return self.stages[0].describe()
+        return "\n".join(f"Stage {k}: {part.describe()}" for k, part in enumerate(self.stages, 1))
+
+
+def read_new_people(frame: pd.DataFrame, encoding: Encoding) -> dict[str, Array]:
+    """Read the columns that an encoding needs from people outside the study."""
+    needed = [item.name for item in encoding.covariates]
+    require_columns(frame, [])
+    if len(absent := [name for name in needed if name not in frame.columns]) > 1:
+        raise InputError(f"The data lacks the columns {listing(absent, 20)}. Add or rename them.")
+    require_columns(frame, needed)
+    return encoding.read(frame.reset_index(drop=True))

@@ -1,0 +1,118 @@
+"""A study as plain arrays, which is all that the statistics see."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from policylab.core.arms import NO_DECISION, TREATED, Arms
+from policylab.core.arrays import Array
+from policylab.core.encoding import Encoding
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Decision:
+    """One stage. ``terms`` is what a rule may use, ``history`` all that is adjusted for."""
+
+    arms: Arms
+    arm: Array
+    stated_propensity: Array | None
+    randomized: bool
+    encoding: Encoding
+    terms: Array
+    history_encoding: Encoding
+    history: Array
+    earned: Array  # rewards collected before this decision
+
+    @cached_property
+    def decided(self) -> Array:
+        return self.arm != NO_DECISION
+
+    @cached_property
+    def treated(self) -> Array:
+        return self.arm == TREATED
+
+    @cached_property
+    def rows(self) -> Array | slice:
+        """Picks out the people who had this decision, without a copy if everyone did."""
+        return slice(None) if self.decided.all() else np.flatnonzero(self.decided)
+
+    def take(self, rows: Array) -> "Decision":
+        terms = self.terms[rows]
+        stated = self.stated_propensity
+        return replace(
+            self,
+            arm=self.arm[rows],
+            stated_propensity=None if stated is None else stated[rows],
+            terms=terms,
+            history=terms if self.history is self.terms else self.history[rows],
+            earned=self.earned[rows],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """The independent units: clusters, numbered from 0 in ``cluster``, or else people."""
+
+    people: int
+    cluster: Array | None = None
+
+    @cached_property
+    def count(self) -> int:
+        return self.people if self.cluster is None else int(self.cluster.max()) + 1
+
+    @cached_property
+    def _membership(self) -> sparse.csr_array:
+        ones = np.ones(self.people, dtype=np.float32)
+        return sparse.csr_array((ones, (self.cluster, np.arange(self.people))))
+
+    def totals(self, values: Array) -> Array:
+        """Sum the last axis, which runs over people, within each unit."""
+        if self.cluster is None:
+            return values
+        totals = self._membership @ values.reshape(-1, self.people).T
+        return totals.T.reshape(*values.shape[:-1], self.count)
+
+    def spread(self, values: Array) -> Array:
+        """Give each person their unit's value along the last axis."""
+        return values if self.cluster is None else values[..., self.cluster]
+
+    def take(self, rows: Array) -> "Units":
+        if self.cluster is None:
+            return Units(len(rows))
+        return Units(len(rows), np.unique(self.cluster[rows], return_inverse=True)[1])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sample:
+    """``outcome`` is NaN where missing. A survival time is cut off at ``horizon``."""
+
+    outcome: Array
+    higher_is_better: bool
+    stages: tuple[Decision, ...]
+    units: Units
+    censored: Array | None = None
+    horizon: float = np.inf
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    @property
+    def direction(self) -> int:
+        """+1 or -1: what turns a rise in the outcome into a gain."""
+        return 1 if self.higher_is_better else -1
+
+    @cached_property
+    def is_yes_no(self) -> bool:
+        outcome = self.outcome
+        return bool(((outcome == 0) | (outcome == 1) | np.isnan(outcome)).all())
+
+    def take(self, rows: Array) -> "Sample":
+        return replace(
+            self,
+            outcome=self.outcome[rows],
+            stages=tuple(stage.take(rows) for stage in self.stages),
+            units=self.units.take(rows),
+            censored=None if self.censored is None else self.censored[rows],
+        )

@@ -1,0 +1,129 @@
+"""A table and the roles of its columns: the input to every method."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from policylab.core.arrays import Array, repeatable
+from policylab.core.caveats import Caveat
+from policylab.core.errors import InputError, listing
+from policylab.core.memo import Memo
+from policylab.core.preparation import FlowStep, prepare
+from policylab.core.roles import Label, Roles, Stage
+from policylab.core.sample import Sample
+
+_STAGE_OPTIONS = {item.name for item in fields(Stage)}
+_STUDY_OPTIONS = {item.name for item in fields(Roles)}
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Study:
+    """Data with an outcome and one or more treatment decisions.
+
+    For one decision, give ``treatment``, ``covariates`` and any other option of ``Stage``
+    (``treated``, ``control``, ``propensity``, ``randomized``, ``rule_covariates``). For several,
+    give ``stages``. The other options, all by keyword:
+
+    - ``higher_is_better``: True unless the outcome is something like pain.
+    - ``good_outcome``: the good one of an outcome's two labels. The outcome is then the chance
+      of that label or, if lower is better, the risk of the other.
+    - ``cluster``: a column whose rows are not independent of each other.
+    - ``event``, ``event_value``, ``horizon``: for a survival time, the column that tells events
+      from censoring, its value for an event (1 by default), and the end of the period studied.
+    - ``where``: a written condition that picks the rows to analyse.
+    - ``categorical``: numeric codes to treat as categories.
+    - ``missing_codes``: values that mean missing, by column, as in ``{"age": [-1]}``.
+    - ``products``: pairs of covariates to multiply; the same one twice gives a square.
+    - ``propensity_model``: "auto", "logistic", "boosting", "constant" or a scikit-learn classifier.
+    - ``outcome_model``: "quantiles", "network", "linear" or "constant".
+    - ``folds``: the number of cross-fitting folds.
+    """
+
+    frame: pd.DataFrame
+    roles: Roles
+    sample: Sample
+    rows: Array
+    flow: tuple[FlowStep, ...]
+    caveats: tuple[Caveat, ...]
+    counted_outcome: Label | None
+    models: Memo = field(init=False)
+
+    @repeatable
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        outcome: str,
+        treatment: str | None = None,
+        covariates: Sequence[str] = (),
+        *,
+        stages: Sequence[Stage] | None = None,
+        **options: Any,
+    ) -> None:
+        if unknown := sorted(set(options) - _STAGE_OPTIONS - _STUDY_OPTIONS):
+            raise InputError(f"Study has no option {listing(unknown)}. See help(Study).")
+        own = {name: options.pop(name) for name in _STAGE_OPTIONS & set(options)}
+        if treatment is not None and stages is None:
+            stages = [Stage(treatment, covariates, **own)]
+        elif stages is None or treatment is not None or len(covariates) or any(own.values()):
+            raise InputError(
+                "Give either a treatment column with its covariates, or a list of stages that "
+                "each name their own."
+            )
+        roles = Roles(outcome=outcome, stages=stages, **options)
+        parts = vars(prepare(frame, roles))
+        # A copy, so that later edits to the caller's frame cannot reach the study.
+        parts |= {"frame": frame.copy(deep=False), "roles": roles, "models": Memo(3)}
+        vars(self).update(parts)
+
+    @classmethod
+    def from_roles(cls, frame: pd.DataFrame, roles: Roles) -> "Study":
+        return cls(frame, **vars(roles))
+
+    def __len__(self) -> int:
+        return len(self.sample)
+
+    @property
+    def analysed(self) -> pd.DataFrame:
+        """The rows of the frame that are analysed."""
+        return self.frame if len(self.rows) == len(self.frame) else self.frame.iloc[self.rows]
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the people that a rule fitted to this study has seen."""
+        return people_digest(self.frame, self.roles)
+
+    def __repr__(self) -> str:
+        arms = "; then ".join(
+            f"{stage.arms.name(True)} against {stage.arms.name(False)}"
+            for stage in self.sample.stages
+        )
+        better = "higher" if self.sample.higher_is_better else "lower"
+        return f"Study of {len(self):,} rows: {arms}, on {self.roles.outcome} ({better} is better)"
+
+
+def people_digest(frame: pd.DataFrame, roles: Roles) -> str:
+    names = {roles.outcome}
+    for stage in roles.stages:
+        names |= {stage.treatment, *stage.rule_columns}
+    return data_digest(frame, names & set(frame.columns))
+
+
+def data_digest(frame: pd.DataFrame, columns: Iterable[str] | None = None) -> str:
+    """A fingerprint of every cell, which ignores row order and how numbers are stored."""
+    names = sorted(frame.columns if columns is None else columns, key=str)
+    rows = np.zeros(len(frame), dtype=np.uint64)
+    for name in names:
+        column = frame[name]
+        if pd.api.types.is_numeric_dtype(column):
+            # The last bits of a float do not survive being saved as text and read again.
+            fraction, power = np.frexp(column.to_numpy(dtype=float, na_value=np.nan))
+            column = pd.Series(np.ldexp(np.round(fraction * 2**32), power - 32))
+        else:
+            column = column.astype(str)
+        rows = rows * np.uint64(1_000_003) + pd.util.hash_pandas_object(column, index=False).array
+    return hashlib.sha256(repr(names).encode() + np.sort(rows).tobytes()).hexdigest()

@@ -1,0 +1,172 @@
+"""Choosing a study's model terms, and reporting by name each thing done to a covariate."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from policylab.core import limits
+from policylab.core.arrays import Array
+from policylab.core.caveats import Caveat
+from policylab.core.columns import holds_numbers, label_text, read_labels, read_numbers
+from policylab.core.encoding import INTERCEPT, Covariate, Encoding, Factor, Term
+from policylab.core.errors import InputError, listing
+from policylab.core.roles import Roles
+
+FEWEST_PER_LEVEL = 5
+COLLINEAR = 1e-7  # the share of a term's variance that earlier terms must leave unexplained
+
+
+def encode(
+    frame: pd.DataFrame, names: Sequence[str], roles: Roles
+) -> tuple[Encoding, Array, list[Caveat]]:
+    """The encoding of the columns ``names``, its matrix on ``frame``, and what was done."""
+    caveats: list[Caveat] = []
+    covariates = {name: _describe(frame[name], roles, caveats) for name in names}
+    values = Encoding(tuple(covariates.values()), ()).read(frame)
+    own = {name: _own_terms(item, values[name], caveats) for name, item in covariates.items()}
+    terms = [term for group in own.values() for term in group]
+    for pair in roles.products:
+        if set(pair) <= set(names):
+            terms += _products(*([_centred(t, covariates, values) for t in own[n]] for n in pair))
+    _check_size(len(terms), len(frame))
+
+    matrix = Encoding(tuple(covariates.values()), tuple(terms)).matrix(values, len(frame))
+    varies = np.ptp(matrix, axis=0) > 0
+    two_valued = ((matrix == matrix.min(axis=0)) | (matrix == matrix.max(axis=0))).all(axis=0)
+    centers = np.append(0.0, matrix[:, 1:].mean(axis=0))
+    matrix -= centers
+    scales = np.sqrt(np.einsum("ij,ij->j", matrix, matrix) / len(matrix))
+    varies &= scales > 1e-12 * np.abs(centers)
+    matrix /= np.where(varies, scales, 1)
+    kept = _independent(matrix, varies, terms, caveats)
+
+    taken = {INTERCEPT}
+    chosen = []
+    for place in kept:
+        name = terms[place - 1].name
+        while name in taken:
+            name += " (column)"
+        taken.add(name)
+        moments = float(centers[place]), float(scales[place]), bool(two_valued[place])
+        chosen.append(Term(name, terms[place - 1].factors, *moments))
+    used = {factor.column for term in chosen for factor in term.factors}
+    encoding = Encoding(tuple(c for c in covariates.values() if c.name in used), tuple(chosen))
+    if len(kept) < len(terms):
+        matrix = np.ascontiguousarray(matrix[:, [0, *kept]])
+    return encoding, matrix, caveats
+
+
+def _describe(column: pd.Series, roles: Roles, caveats: list[Caveat]) -> Covariate:
+    name = str(column.name)
+    missing = tuple(roles.missing_codes.get(name, ()))
+    if name not in roles.categorical and (column.dtype.kind in "mMc" or holds_numbers(column)):
+        values = read_numbers(column, missing)
+        seen = values[~np.isnan(values)]
+        seen = seen if len(seen) else np.zeros(1)
+        # An observed value, so that a yes/no column stays yes/no once filled.
+        middle = np.partition(seen, len(seen) // 2)[len(seen) // 2]
+        low, high = float(seen.min()), float(seen.max())
+        return Covariate(name=name, fill=float(middle), low=low, high=high, missing_codes=missing)
+
+    codes, labels = read_labels(column, missing)
+    if len(labels) > limits.CATEGORY_LEVELS:
+        raise InputError(
+            f"'{name}' has {len(labels):,} different labels, and the limit is "
+            f"{limits.CATEGORY_LEVELS}. If it is an id, a date or free text, leave it out; "
+            "otherwise group its labels."
+        )
+    texts = [label_text(label) for label in labels]
+    counts = dict(zip(texts, np.bincount(codes + 1, minlength=len(texts) + 1)[1:], strict=True))
+    levels = [text for text in texts if counts[text] >= FEWEST_PER_LEVEL] or texts[:1] or [""]
+    commonest = levels.index(max(levels, key=lambda text: counts.get(text, 0)))
+    level_of = {text: levels.index(text) if text in levels else commonest for text in texts}
+    if rare := [text for text in texts if text not in levels]:
+        if sum(counts[text] for text in rare) >= FEWEST_PER_LEVEL:
+            level_of |= dict.fromkeys(rare, len(levels))
+            levels.append("another label")
+        fate = f"counted as '{levels[level_of[rare[0]]]}'"
+        message = f"In '{name}', fewer than {FEWEST_PER_LEVEL} people have {listing(rare)}: {fate}."
+        caveats.append(Caveat("rare-levels", message))
+    return Covariate(
+        name=name, fill=commonest, levels=tuple(levels), level_of=level_of, missing_codes=missing
+    )
+
+
+def _own_terms(item: Covariate, values: Array, caveats: list[Caveat]) -> list[Term]:
+    name = item.name
+    terms = [
+        Term(f"{name} is {level} (against {item.levels[0]})", (Factor(name, place),))
+        for place, level in enumerate(item.levels[1:], start=1)
+    ]
+    if not terms:
+        terms = [Term(name, (Factor(name, 0 if item.levels else None),))]
+    missing = int(np.isnan(values).sum())
+    if 0 < missing < len(values):
+        fill = f"'{item.levels[int(item.fill)]}'" if item.levels else f"the median, {item.fill:g}"
+        message = (
+            f"'{name}' is missing for {missing:,} of {len(values):,} people: filled with {fill}"
+        )
+        if missing >= FEWEST_PER_LEVEL:
+            terms.append(Term(f"{name} is missing", (Factor(name, is_missing=True),)))
+            message += ", with a term for being missing"
+        caveats.append(Caveat("missing-covariate", message + "."))
+    return terms
+
+
+def _centred(term: Term, covariates: dict[str, Covariate], values: dict[str, Array]) -> Term:
+    """Measure a number from its median, so that a product leaves the plain terms readable."""
+    (factor,) = term.factors
+    item = covariates[factor.column]
+    if item.levels:
+        level = item.levels[factor.level or 0]
+        return term if factor.is_missing else replace(term, name=f"({item.name} is {level})")
+    column = values[item.name]
+    if factor.is_missing or not item.fill or not ((column > item.low) & (column < item.high)).any():
+        return term
+    shift = float(f"{item.fill:.4g}")
+    name = f"({item.name} {'−' if shift > 0 else '+'} {abs(shift):g})"
+    return Term(name, (replace(factor, shift=shift),))
+
+
+def _products(left: list[Term], right: list[Term]) -> list[Term]:
+    return [
+        Term(f"{a.name}²" if a == b else f"{a.name} × {b.name}", a.factors + b.factors)
+        for a, b in product(left, right)
+        if not (a.factors[0].is_missing or b.factors[0].is_missing)
+    ]
+
+
+def _check_size(terms: int, rows: int) -> None:
+    if terms > limits.TERMS or terms + 2 >= rows:
+        reason = f"the limit is {limits.TERMS}" if terms + 2 < rows else f"only {rows:,} rows"
+        raise InputError(
+            f"The covariates make {terms:,} model terms (one per number, and one per label of a "
+            f"category), but {'there are ' * (terms + 2 >= rows)}{reason}. Choose fewer covariates."
+        )
+
+
+def _independent(
+    matrix: Array, varies: Array, terms: list[Term], caveats: list[Caveat]
+) -> list[int]:
+    """The columns that add something to those before them."""
+    left_over = matrix.T @ matrix / len(matrix)
+    kept: list[int] = []
+    constant, collinear = [], []
+    for place, term in enumerate(terms, start=1):
+        if not varies[place]:
+            constant.append(term.name)
+        elif left_over[place, place] < COLLINEAR:
+            collinear.append(term.name)
+        else:
+            kept.append(place)
+            left_over -= np.outer(left_over[place], left_over[place] / left_over[place, place])
+    if constant:
+        message = f"Left out for being the same for everyone, or empty: {listing(constant, 20)}."
+        caveats.append(Caveat("constant-column", message))
+    if collinear:
+        message = f"Left out for only repeating other covariates: {listing(collinear, 20)}."
+        caveats.append(Caveat("collinear-column", message))
+    return kept

@@ -1,0 +1,1 @@
+"""Monte Carlo studies of the methods against a known truth."""

@@ -1,0 +1,159 @@
+"""Caveats that belong to a study, whatever is asked of it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import chdtrc
+
+from policylab.core.arrays import Array
+from policylab.core.caveats import Caveat
+from policylab.core.columns import number_text
+from policylab.core.errors import listing
+from policylab.core.sample import Decision, Units
+from policylab.core.study import Study
+from policylab.nuisance.crossfit import Nuisance
+from policylab.nuisance.propensity import Propensity
+
+CONTRADICTION = 1e-4  # the p-value at which the arms are not as the stated propensity says
+PEOPLE_PER_TERM = (3, 10)  # fewer than the first withholds the verdict; than the second, warns
+CLUSTERS = (12, 30)
+EVENTS = (5, 20)
+OUTCOME_CORRELATION = (0.995, 0.95)
+ARM_CORRELATION = 0.9
+MOST_MISSING = 0.5
+
+
+def data_caveats(study: Study, nuisance: Nuisance) -> tuple[Caveat, ...]:
+    def collect() -> tuple[Caveat, ...]:
+        found = [*study.caveats, *_assumptions(study, nuisance), *_size(study)]
+        for stage, fit in zip(study.sample.stages, nuisance.propensities, strict=True):
+            found += [*_propensity(stage, fit, study.sample.units), *_giveaways(stage, nuisance)]
+            found += _people_per_term(stage)
+        return tuple(dict.fromkeys(found))
+
+    return nuisance.shared.get("caveats", collect)
+
+
+def _assumptions(study: Study, nuisance: Nuisance) -> Iterator[Caveat]:
+    sample = study.sample
+    if any(stage.stated_propensity is None and not stage.randomized for stage in sample.stages):
+        yield Caveat(
+            "observational",
+            "Treatment is not marked as randomised. These answers hold only if the covariates "
+            "include everything that affected both who was treated and the outcome. The data "
+            "cannot check this.",
+        )
+    if missing := int(np.isnan(sample.outcome).sum()):
+        most = missing > MOST_MISSING * len(sample)
+        yield Caveat(
+            "missing-outcome",
+            f"{missing:,} of {len(sample):,} outcomes are missing. Similar people with an outcome "
+            "are weighted to stand in for them, which assumes that being missing depends only on "
+            "the arm and the covariates." + " That is too many to rest a verdict on." * most,
+            withholds=most,
+        )
+    if sample.censored is not None:
+        ends = np.isfinite(sample.horizon)
+        yield Caveat(
+            "censored",
+            f"{int(sample.censored.sum()):,} of {len(sample):,} times are censored"
+            + f" before {number_text(sample.horizon)}, where the period studied ends; a mean is "
+            "the mean time up to then"
+            * bool(ends)
+            + ". Those still followed are weighted to stand in for them, which assumes that "
+            "leaving depends only on the arm and the covariates.",
+        )
+
+
+def _size(study: Study) -> Iterator[Caveat]:
+    sample = study.sample
+    if sample.units.cluster is not None and sample.units.count < CLUSTERS[1]:
+        message = (
+            f"There are only {sample.units.count} clusters, so the intervals are rough. They are "
+            f"dependable from about {CLUSTERS[1]}."
+        )
+        yield Caveat("few-clusters", message, withholds=sample.units.count < CLUSTERS[0])
+    values, counts = np.unique(sample.outcome[~np.isnan(sample.outcome)], return_counts=True)
+    if (others := int(counts.sum() - counts.max())) < EVENTS[1] and counts.max() > others:
+        message = (
+            f"Only {others} people have an outcome other than {number_text(values[counts.argmax()])}"
+            ", so the intervals are rough. More data, or a commoner outcome, would help."
+        )
+        yield Caveat("few-events", message, withholds=others < 2 * EVENTS[0])
+
+
+def _propensity(stage: Decision, fit: Propensity, units: Units) -> Iterator[Caveat]:
+    name = stage.arms.treatment
+    if fit.clipped:
+        yield Caveat(
+            "clipped-propensity",
+            f"For {fit.clipped:,} people the estimated chance of the arm they got in '{name}' was "
+            f"under {fit.floor:.2g}. It was raised to that, so that they do not dominate.",
+        )
+    if fit.model not in ("stated", "randomized"):
+        return
+    surprise = (stage.treated - fit.chance) * stage.decided
+    tests = [stage.history] if stage.randomized else [stage.history[:, :1], stage.history]
+    share, stated = stage.treated[stage.rows].mean(), fit.chance[stage.rows].mean()
+    for x in tests:
+        if _score_test(x, surprise, units) < CONTRADICTION:
+            evidence = "the covariates predict who was treated beyond that"
+            if x.shape[1] == 1:
+                evidence = f"{share:.1%} were treated"
+            claim = "at random" if stage.randomized else f"with probability {stated:.3g} on average"
+            message = (
+                f"'{name}' is said to be assigned {claim}, but {evidence}. Correct the probability "
+                "of treatment among the arms compared, or have it estimated."
+            )
+            yield Caveat("propensity-contradicted", message, withholds=True)
+            return
+
+
+def _score_test(x: Array, surprise: Array, units: Units) -> float:
+    scores = units.totals(x.T * surprise)
+    total = scores.sum(axis=1)
+    statistic = total @ np.linalg.pinv(scores @ scores.T, rcond=1e-10, hermitian=True) @ total
+    return float(chdtrc(len(total), statistic))
+
+
+def _giveaways(stage: Decision, nuisance: Nuisance) -> Iterator[Caveat]:
+    names = np.array(stage.history_encoding.names[1:], dtype=object)
+    seen = stage.decided & (nuisance.observation.complete > 0)
+    with_outcome = _correlations(stage.history[seen, 1:], nuisance.sample.outcome[seen])
+    if (close := with_outcome > OUTCOME_CORRELATION[1]).any():
+        message = (
+            f"{listing(names[close])} nearly gives away the outcome (correlation "
+            f"{with_outcome.max():.3f}). If it was measured after treatment or computed from the "
+            "outcome, remove it from the covariates."
+        )
+        copy = bool(with_outcome.max() > OUTCOME_CORRELATION[0])
+        yield Caveat("covariate-reveals-outcome", message, withholds=copy)
+    with_arm = _correlations(stage.history[stage.rows, 1:], stage.treated[stage.rows].astype(float))
+    if (close := with_arm > ARM_CORRELATION).any():
+        message = (
+            f"{listing(names[close])} nearly gives away the arm (correlation {with_arm.max():.2f}), "
+            "so similar people cannot be compared across arms. If it follows from the treatment, "
+            "remove it from the covariates."
+        )
+        yield Caveat("covariate-reveals-arm", message, withholds=True)
+
+
+def _correlations(x: Array, y: Array) -> Array:
+    if len(y) < 2:
+        return np.zeros(x.shape[1])
+    y = y - y.mean()
+    squares = np.einsum("ij,ij->j", x, x) - len(x) * x.mean(axis=0) ** 2
+    return np.abs(y @ x) / np.sqrt(np.maximum(squares, 1e-6) * max(y @ y, 1e-200))
+
+
+def _people_per_term(stage: Decision) -> Iterator[Caveat]:
+    smaller = int(min(stage.treated.sum(), (stage.decided & ~stage.treated).sum()))
+    terms = stage.terms.shape[1]
+    if smaller < PEOPLE_PER_TERM[1] * terms:
+        message = (
+            f"The smaller arm of '{stage.arms.treatment}' has {smaller:,} people for {terms} terms "
+            f"in the rule, under the {PEOPLE_PER_TERM[1]} per term that it needs. Use fewer "
+            "covariates in the rule, or more data."
+        )
+        too_few = smaller < PEOPLE_PER_TERM[0] * terms
+        yield Caveat("few-per-term", message, "table", withholds=too_few)

@@ -1,0 +1,119 @@
+"""The distribution of the outcome if everyone followed a policy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from policylab.core.arrays import Array
+from policylab.core.estimates import Estimate, influence_of_mean
+from policylab.core.quantiles import Distribution, Quantiles
+from policylab.methods.scores import follow_policy, policy_weight
+from policylab.nuisance.crossfit import Nuisance
+from policylab.nuisance.grid import between
+
+ESTIMATORS = ("dr", "ipw", "direct")
+Policy = Sequence[Array]  # each person's chance of treatment, by stage
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The average over ``versions`` of a policy. Only a held-out rule has more than one.
+
+    A person's score for the distribution function at q is their weight if their outcome is at
+    most q, plus a ``smooth`` part from the models. The first gives exact steps by one cumulative
+    sum; the second is tabulated at the grid's knots.
+    """
+
+    nuisance: Nuisance
+    versions: tuple[Policy, ...]
+    estimator: str = "dr"
+
+    @cached_property
+    def policy_weights(self) -> Array:
+        """By version and person, before any weighting for unobserved outcomes."""
+        return np.stack([policy_weight(self.nuisance, policy) for policy in self.versions])
+
+    @cached_property
+    def _weights(self) -> Array:
+        weights = self.policy_weights * self.nuisance.observation.complete
+        if self.estimator == "ipw":
+            return weights / np.maximum(weights.mean(axis=1, keepdims=True), 1e-12)
+        return weights * (self.estimator == "dr")
+
+    @cached_property
+    def mean(self) -> Estimate:
+        nuisance = self.nuisance
+        if self.estimator == "ipw":
+            center = (self._weights * nuisance.outcome).mean(axis=1, keepdims=True)
+            scores = (center + self._weights * (nuisance.outcome - center))[:, None]
+        else:
+            part = int(self.estimator == "direct")
+            passes = (follow_policy(nuisance, nuisance.mean, policy) for policy in self.versions)
+            scores = np.stack([done.value()[part] for done in passes])
+        return self._estimate(scores.mean(axis=(0, 2)), scores)
+
+    @cached_property
+    def _smooth(self) -> Array:
+        nuisance = self.nuisance
+        reached = nuisance.reached(nuisance.grid.knots)
+        smooth = np.empty((len(self.versions), *reached.shape), dtype=np.float32)
+        for version, policy in enumerate(self.versions):
+            weight = self._weights[version].astype(np.float32)
+            if self.estimator == "ipw":
+                # Normalising the weights is the same as a model that ignores the covariates.
+                known = nuisance.known_at_knots() * self.policy_weights[version]
+                total = np.maximum(known.mean(axis=-1, keepdims=True), 1e-12)
+                steps = reached * (self.policy_weights[version] * nuisance.observation.complete)
+                steps /= total
+                score = steps + steps.mean(axis=1, keepdims=True) * (1 - known / total)
+            else:
+                done = follow_policy(nuisance, nuisance.cdf, policy)
+                score = done.value()[int(self.estimator == "direct")]
+            smooth[version] = score - reached * weight
+        return smooth
+
+    @cached_property
+    def distribution(self) -> Distribution:
+        grid = self.nuisance.grid
+        mass = np.bincount(grid.place, self._weights.mean(axis=0), len(grid.support))
+        smooth = self._smooth.mean(axis=(0, 2), dtype=float)
+        cdf = mass.cumsum() / len(grid.place) + np.interp(
+            grid.share, grid.share[grid.knots], smooth
+        )
+        return Distribution(grid.support, cdf, self.nuisance.limit)
+
+    def cdf_at(self, places: Array) -> Estimate:
+        """The distribution function at some places in the support."""
+        scores = between(self._smooth, self.nuisance.grid.position(places))
+        scores += self.nuisance.reached(places) * self._weights[:, None].astype(np.float32)
+        return self._estimate(self.distribution.rising[places], scores)
+
+    def quantiles(self, levels: Array) -> Quantiles:
+        places = self.distribution.place(levels)
+        at = self.cdf_at(places)
+        # Without ties, one step down changes a single person's score.
+        is_mass = np.diff(self.nuisance.grid.share)[places - 1] > 1.5 / len(self.nuisance.sample)
+        below = at.std_error
+        if is_mass.any():
+            below[is_mass] = self.cdf_at(places[is_mass] - 1).std_error
+        return Quantiles(levels, self.distribution, at, below)
+
+    def robust_mean(self, low: float, high: float) -> Estimate:
+        """The average of the quantile curve between two levels."""
+        distribution = self.distribution
+        value = distribution.quantile(low + (high - low) * (np.arange(2000) + 0.5) / 2000).mean()
+        # The area under the curve moves by minus the area under the function's error.
+        places = np.unique(distribution.place(np.linspace(low, high, 31)))
+        middles = (places[:-1] + places[1:] - 1) // 2
+        widths = np.diff(distribution.support[places])
+        influence = -(widths @ self.cdf_at(middles).influence)[:, None] / (high - low)
+        known = 1.0 if np.isfinite(value) else np.nan
+        return Estimate(np.array([value * known]), influence * known)
+
+    def _estimate(self, value: Array, scores: Array) -> Estimate:
+        influence = influence_of_mean(scores, self.nuisance.sample.units)
+        if self.estimator == "direct":
+            influence[:] = np.nan  # its scores leave out the model's error, which is most of it
+        return Estimate(value, influence)

@@ -1,0 +1,113 @@
+"""Caveats on the values of the policies in hand."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from policylab.core.arrays import Array
+from policylab.core.caveats import Caveat
+from policylab.core.columns import number_text
+from policylab.core.errors import listing
+from policylab.methods.comparison import Comparison
+from policylab.methods.diagnostics import overlap
+
+UNLIKELY_SHARE = (0.05, 0.01)  # more than the first withholds the verdict; than the second, warns
+EFFECTIVE_SIZE = (15, 40)
+PEOPLE_IN_TAIL = (4, 10)
+WEIGHT_ERRORS = 5.0
+POINT_MASS = 0.05
+
+
+def _policy_name(name: str, comparison: Comparison) -> str:
+    names = {comparison.name: f"the {name}", "all": "treating everyone", "none": "treating nobody"}
+    return names.get(name, "treating at random" if name == "random" else f"'{name}'")
+
+
+def overlap_caveats(comparison: Comparison) -> Iterator[Caveat]:
+    for name, evaluation in comparison.evaluations.items():
+        measured, policy = overlap(evaluation), _policy_name(name, comparison)
+        size, unlikely = measured["effective_size"], measured["unlikely_share"]
+        if unlikely > UNLIKELY_SHARE[1]:
+            message = (
+                f"Under {policy}, {unlikely:.0%} of people would get an arm that people like them "
+                "almost never got, so its value leans on extrapolation. Restrict the study to "
+                "people who could have had either arm."
+            )
+            yield Caveat("poor-overlap", message, "value", unlikely > UNLIKELY_SHARE[0])
+        elif size < EFFECTIVE_SIZE[1]:
+            message = (
+                f"The value of {policy} rests on about {size:.0f} people after weighting, so its "
+                "interval is rough. More data would help."
+            )
+            yield Caveat("small-effective-size", message, "value", size < EFFECTIVE_SIZE[0])
+    # Valid weights average one. If the fixed policies' do and this one's do not, it is to blame.
+    units = comparison.nuisance.sample.units
+    own = comparison.evaluations[comparison.name].policy_weights[-1]
+    excess = units.totals(own - 1)
+    balanced = abs(overlap(comparison.rivals["all"])["mean_weight"] - 1) < 0.1
+    if (
+        balanced
+        and abs(own.mean() - 1) > 0.1
+        and abs(excess.sum()) > WEIGHT_ERRORS * np.linalg.norm(excess)
+    ):
+        message = (
+            f"The {comparison.name} matches the arm received {'more' if own.mean() > 1 else 'less'} "
+            "often than chance allows. It seems to use something that follows from the treatment, "
+            "or that belongs among the covariates."
+        )
+        yield Caveat("policy-uses-treatment", message, "value", withholds=True)
+
+
+def quantile_caveats(comparison: Comparison, tau: float) -> Iterator[Caveat]:
+    evaluations = comparison.evaluations
+    distributions = [evaluation.distribution for evaluation in evaluations.values()]
+    size = min(overlap(evaluation)["effective_size"] for evaluation in evaluations.values())
+    if (beyond := size * min(tau, 1 - tau)) < PEOPLE_IN_TAIL[1]:
+        safe = min(np.ceil(100 * PEOPLE_IN_TAIL[1] / max(size, 1)) / 100, 0.5)
+        remedy = f"Choose τ from {safe:g} to {1 - safe:g}" if safe < 0.5 else "Compare means"
+        message = (
+            f"τ = {tau:g} is extreme for this sample: only about {beyond:.0f} people lie beyond "
+            f"it under one of the policies. {remedy}."
+        )
+        yield Caveat("extreme-tau", message, "value", beyond < PEOPLE_IN_TAIL[0])
+
+    level = np.array([tau])
+    values = np.array([distribution.quantile(level)[0] for distribution in distributions])
+    if np.isinf(values).any():
+        reached = min(d.rising[np.searchsorted(d.support, d.limit) - 1] for d in distributions)
+        names = [
+            _policy_name(n, comparison)
+            for n, v in zip(evaluations, values, strict=True)
+            if v == np.inf
+        ]
+        lower = f"τ below {np.floor(100 * reached) / 100:g}, or " * bool(reached >= 0.02)
+        message = (
+            f"The τ = {tau:g} quantile is not reached under {listing(names, quote=False)}: too few "
+            f"have the event before follow-up ends. Choose {lower}the restricted mean."
+        )
+        yield Caveat("not-reached", message, "value", bool(np.isinf(values).all()))
+        return
+    yield from _point_mass(comparison, tau, values)
+
+
+def _point_mass(comparison: Comparison, tau: float, values: Array) -> Iterator[Caveat]:
+    grid = comparison.nuisance.grid
+    places = np.searchsorted(grid.support, values)
+    masses = grid.share[places] - grid.share[places - 1]
+    if masses.max() <= max(POINT_MASS, 2.5 / len(grid.place)):
+        return
+    place, value = places[masses.argmax()], number_text(values[masses.argmax()])
+    curves = [evaluation.distribution.rising for evaluation in comparison.evaluations.values()]
+    start, end = max(curve[place - 1] for curve in curves), min(curve[place] for curve in curves)
+    start, end = np.floor(start * 1000) / 1000, np.ceil(end * 1000) / 1000
+    ranges = [f"below {start:g}"] * bool(start >= 0.005) + [f"above {end:g}"] * bool(end <= 0.995)
+    remedy = "Compare means"
+    if ranges and start < end and len(grid.support) > 3:
+        remedy = f"Choose τ {' or '.join(ranges)}, or compare means"
+    quantile = "median" if tau == 0.5 else f"τ = {tau:g} quantile"
+    if tied := bool((values == values[0]).all()):
+        finding = f"Every policy's {quantile} is {value}, so it cannot tell them apart"
+    else:
+        finding = f"A {quantile} of {value} moves only in jumps"
+    message = f"{finding}: {masses.max():.1%} of people have exactly that outcome. {remedy}."
+    yield Caveat("point-mass", message, "value", withholds=tied)

@@ -1,0 +1,194 @@
+"""All of a study's nuisance models, cross-fitted on first use and then shared by every method."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from policylab.core import limits
+from policylab.core.arrays import Array, at_most, stream
+from policylab.core.memo import Memo
+from policylab.core.resampling import assign_folds
+from policylab.core.sample import Decision, Sample
+from policylab.core.study import Study
+from policylab.nuisance.grid import Grid
+from policylab.nuisance.observation import Observation, fit_observation
+from policylab.nuisance.outcome import OutcomeModels, Predictor
+from policylab.nuisance.propensity import (
+    MOST_TRAINING_ROWS,
+    Propensity,
+    Splits,
+    estimate_propensity,
+    known_propensity,
+)
+from policylab.nuisance.regression import own_arm
+from policylab.nuisance.targets import Targets
+
+PREDICTION_ROWS = 2_000
+MOST_ROWS_KEPT = 5_000  # for larger training sets, screening features costs too much memory to keep
+
+
+@dataclass(frozen=True, eq=False)
+class Nuisance:
+    """``cost`` is charged against the outcome for every treatment received."""
+
+    sample: Sample
+    splits: Splits
+    propensities: tuple[Propensity, ...]
+    observation: Observation
+    outcome_model: str
+    cost: float
+    seed: int
+    shared: Memo = field(default_factory=lambda: Memo(256))
+    recent: Memo = field(default_factory=lambda: Memo(24))
+
+    @cached_property
+    def charge(self) -> Array | float:
+        if not self.cost:
+            return 0.0
+        treatments = np.sum([stage.treated for stage in self.sample.stages], axis=0)
+        return self.sample.direction * self.cost * treatments
+
+    @cached_property
+    def outcome(self) -> Array:
+        """Net of cost. A missing outcome has no weight, so any value can hold its place."""
+        outcome = self.sample.outcome - self.charge
+        missing = np.isnan(outcome)
+        if missing.any():
+            outcome[missing] = np.resize(outcome[~missing], missing.sum())
+        return outcome
+
+    @property
+    def limit(self) -> float:
+        """The outcome from which on nothing is known."""
+        return self.sample.horizon - float(np.max(self.charge))
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid.of(self.outcome)
+
+    @cached_property
+    def mean(self) -> Targets:
+        weight = self.observation.complete
+        return self._targets(
+            self.outcome[None] * weight, weight, self._cross_fit(-1, self._fit_mean)
+        )
+
+    @cached_property
+    def cdf(self) -> Targets:
+        model = self._cross_fit(-1, self._cdf_fitter())
+        observed = self.reached(self.grid.knots) * self.observation.complete.astype(np.float32)
+        return self._targets(observed, self.known_at_knots(), model)
+
+    def known_at_knots(self) -> Array:
+        return self.observation.known(self.grid.thresholds[:, None] + self.charge)
+
+    def reached(self, places: Array) -> Array:
+        """Whether each person's outcome is at most each of some values in the support."""
+        return self.grid.place <= places[:, None]
+
+    def expected(self, index: int, values: Array) -> Array:
+        """Model values that follow the decision at ``index``, under each of its arms."""
+        return self._cross_fit(index, lambda models, rows: models.expected(values[:, rows]))
+
+    def model_for_new_people(self, quantiles: bool) -> Predictor:
+        """The last stage's model of the distribution or of the mean, trained on everyone."""
+
+        def train() -> Predictor:
+            index = len(self.sample.stages) - 1
+            rows = self._training_rows(index, np.arange(len(self.sample)))
+            fit = self._cdf_fitter() if quantiles else self._fit_mean
+            return fit(self._models(index, -1, rows), rows)
+
+        return self.shared.get(("new people", quantiles), train)
+
+    def refitted_on(self, rows: Array) -> "Nuisance":
+        """Outcome models that have seen only ``rows``, to learn a rule that others will score."""
+        sample = self.sample.take(rows)
+        everyone = np.arange(len(rows))
+        propensities = tuple(propensity.take(rows) for propensity in self.propensities)
+        observation = self.observation.take(sample, rows)
+        settings = self.outcome_model, self.cost, self.seed
+        return Nuisance(sample, [(everyone, everyone)], propensities, observation, *settings)
+
+    def _fit_mean(self, models: OutcomeModels, rows: Array) -> Predictor:
+        return models.mean(self.outcome[rows], self.observation.complete[rows])
+
+    def _cdf_fitter(self) -> Callable[[OutcomeModels, Array], Predictor]:
+        y, thresholds = self.grid.modelling_scale(stream(self.seed, "ties"))
+        weight = self.observation.complete
+        return lambda models, rows: models.cdf(y[rows], weight[rows], thresholds)
+
+    def _training_rows(self, index: int, rows: Array) -> Array:
+        usable = self.sample.stages[index].decided[rows]
+        if index == len(self.sample.stages) - 1:
+            usable = usable & (self.observation.complete[rows] > 0)
+        return at_most(rows[usable] if usable.sum() > 1 else rows, MOST_TRAINING_ROWS)
+
+    def _cross_fit(self, index: int, fit: Callable[[OutcomeModels, Array], Predictor]) -> Array:
+        index %= len(self.sample.stages)
+        stage = self.sample.stages[index]
+        table = np.empty(0)
+        for fold, (train, test) in enumerate(self.splits):
+            rows = self._training_rows(index, train)
+            predict = fit(self._models(index, fold, rows), rows)
+            for piece in np.array_split(test, len(test) // PREDICTION_ROWS + 1):
+                values = predict(stage.history[piece])
+                if not table.size:
+                    table = np.empty((*values.shape[:2], len(self.sample)), dtype=values.dtype)
+                table[:, :, piece] = values
+        return table
+
+    def _models(self, index: int, fold: int, rows: Array) -> OutcomeModels:
+        stage = self.sample.stages[index]
+
+        def prepare() -> OutcomeModels:
+            return OutcomeModels(self.outcome_model, stage.history[rows], stage.treated[rows])
+
+        # Earlier stages are modelled afresh for every policy, so their features are worth keeping.
+        if index < len(self.sample.stages) - 1 and len(rows) <= MOST_ROWS_KEPT:
+            return self.shared.get(("models", index, fold), prepare)
+        return prepare()
+
+    def _targets(self, weighted: Array, known: Array, model: Array) -> Targets:
+        """Let the model stand in, without bias, for what was not observed."""
+        if (known == 1).all():
+            return Targets(weighted, model)
+        last = self.sample.stages[-1]
+        fitted = own_arm(model, last.treated)
+        if not last.decided.all():
+            rest = ~last.decided
+            total = np.maximum(known[..., rest].sum(axis=-1, keepdims=True), 1)
+            fitted[:, rest] = weighted[:, rest].sum(axis=1, keepdims=True) / total
+        return Targets((weighted + (1 - known) * fitted).astype(model.dtype), model)
+
+
+def nuisance_of(study: Study, seed: int, cost: float = 0.0) -> Nuisance:
+    limits.require_count("seed", seed, 0, 2**32 - 1)
+
+    def build() -> Nuisance:
+        sample, roles = study.sample, study.roles
+        if cost:
+            free = nuisance_of(study, seed)
+            parts = free.splits, free.propensities, free.observation
+            return Nuisance(sample, *parts, roles.outcome_model, cost, seed)
+        count = min(roles.folds, sample.units.count)
+        fold = assign_folds(sample, count, stream(seed, "folds"))
+        splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
+        propensities = tuple(
+            _propensity(stage, splits, roles.propensity_model, seed) for stage in sample.stages
+        )
+        observation = fit_observation(sample, splits, seed)
+        return Nuisance(sample, splits, propensities, observation, roles.outcome_model, 0.0, seed)
+
+    return study.models.get((seed, cost), build)
+
+
+def _propensity(stage: Decision, splits: Splits, model: object, seed: int) -> Propensity:
+    if stage.stated_propensity is not None:
+        return known_propensity(stage.stated_propensity, stage.treated, stage.decided, "stated")
+    if stage.randomized:
+        share = np.full(len(stage.arm), stage.treated[stage.rows].mean())
+        return known_propensity(share, stage.treated, stage.decided, "randomized")
+    return estimate_propensity(stage.history, stage.treated, stage.decided, splits, model, seed)
