@@ -1,0 +1,166 @@
+"""An analysis as data (roles, options and seed), and running it on a study.
+
+The pages, the report and the commands all get their numbers from ``Results``.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from policylab.core.columns import require_columns
+from policylab.core.roles import Roles
+from policylab.core.study import Study
+from policylab.methods.api import entropy_learning, mean_otr, quantile_ope, quantile_otr
+from policylab.methods.fit import RuleFit
+from policylab.methods.ope import PolicyValue
+from policylab.methods.policies import PolicySpec
+from policylab.sources.design import Design, Dials
+from policylab.sources.designs import get_design
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simulation:
+    """The recipe for simulated data, from which its truth is known."""
+
+    design: str
+    dials: Dials
+    n: int
+    seed: int = 0
+
+    @cached_property
+    def dialled(self) -> Design:
+        return get_design(self.design, **vars(self.dials))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """Where the data came from. ``label`` names it on every page.
+
+    ``digest`` is the ``data_digest`` of the whole table. ``example`` is a key of ``EXAMPLES``.
+    ``sheet``, ``decimal`` and ``encoding`` are the options that a file was read with.
+    """
+
+    label: str
+    digest: str
+    example: str | None = None
+    simulation: Simulation | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntropyOptions:
+    method: str = "adjusted"
+    n_boot: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtrOptions:
+    """``objective`` "auto" means the quantile, unless the outcome is yes or no."""
+
+    objective: Literal["auto", "quantile", "mean"] = "auto"
+    tau: float = 0.5
+    method: str = "default"
+    n_boot: int = 1000
+    form: str = "linear"
+    depth: int = 2
+    min_leaf: int | None = None
+    budget: float | None = None
+    cost: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class StagePolicy:
+    """``text`` is the condition or the column's name."""
+
+    kind: Literal["all", "none", "condition", "column"] = "all"
+    text: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpeOptions:
+    """``policy`` names one of the analysis's own rules, or states one for each stage."""
+
+    policy: Literal["entropy", "otr", "mean"] | tuple[StagePolicy, ...] = "otr"
+    tau: float = 0.5
+    estimator: str = "dr"
+    n_boot: int = 1000
+    trim: tuple[float, float] = (0.05, 0.95)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    source: Source
+    roles: Roles
+    entropy: EntropyOptions = field(default_factory=EntropyOptions)
+    otr: OtrOptions = field(default_factory=OtrOptions)
+    ope: OpeOptions = field(default_factory=OpeOptions)
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """Each method's result for one analysis, computed when first read."""
+
+    study: Study
+    analysis: Analysis
+
+    @cached_property
+    def entropy(self) -> RuleFit:
+        return entropy_learning(self.study, **vars(self.analysis.entropy), seed=self.analysis.seed)
+
+    @property
+    def otr_is_for_mean(self) -> bool:
+        objective = self.analysis.otr.objective
+        return objective == "mean" or (objective == "auto" and self.study.sample.is_yes_no)
+
+    @cached_property
+    def otr(self) -> RuleFit:
+        """The optimal rule for the chosen objective."""
+        if self.otr_is_for_mean:
+            return self.mean
+        return quantile_otr(self.study, self.analysis.otr.tau, **self.rule_options)
+
+    @cached_property
+    def mean(self) -> RuleFit:
+        """The mean-optimal rule, with the same form, budget and cost as ``otr``."""
+        return mean_otr(self.study, **self.rule_options)
+
+    @cached_property
+    def ope(self) -> PolicyValue:
+        options = {**vars(self.analysis.ope), "policy": self.policy}
+        return quantile_ope(self.study, **options, seed=self.analysis.seed)
+
+    @property
+    def rule_options(self) -> dict:
+        """The keywords for ``quantile_otr`` and ``mean_otr``."""
+        options = {**vars(self.analysis.otr), "seed": self.analysis.seed}
+        return {name: value for name, value in options.items() if name not in ("objective", "tau")}
+
+    @property
+    def policy(self) -> PolicySpec:
+        """The policy to evaluate, as ``quantile_ope`` takes it."""
+        policy = self.analysis.ope.policy
+        if isinstance(policy, str):
+            return getattr(self, policy).rule
+        frame = self.study.frame
+        require_columns(frame, [part.text for part in policy if part.kind == "column"])
+        stated = {"all": lambda _: "all", "none": lambda _: "none", "condition": str}
+        return [stated.get(part.kind, frame.get)(part.text) for part in policy]
+
+    @property
+    def design(self) -> Design | None:
+        """The design whose truth applies: only while the study asks the design's own question."""
+        simulation, roles = self.analysis.source.simulation, self.study.roles
+        if simulation is None:
+            return None
+        own = simulation.dialled.roles
+        unchanged = (
+            roles.outcome_columns == own.outcome_columns
+            and [s.treatment for s in roles.stages] == [s.treatment for s in own.stages]
+            and all(stage.arms.treated == (1,) for stage in self.study.sample.stages)
+            and all(set(roles.history(k)) <= set(own.history(k)) for k in range(len(own.stages)))
+            and not (roles.where or roles.event or roles.missing_codes)
+        )
+        return simulation.dialled if unchanged else None

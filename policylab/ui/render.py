@@ -1,0 +1,60 @@
+"""Drawing a view's blocks on a page."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+
+import streamlit as st
+
+from policylab.export.markup import block_html, element
+from policylab.export.spreadsheet import csv_bytes
+from policylab.views.blocks import Block, Chart, Code, Folded, SideBySide, Table
+from policylab.views.theme import PLOT_CONFIG
+
+
+def literal(text: object) -> str:
+    """Users' text for a widget label or option, where Streamlit would read Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text)).replace("\n", " ")
+
+
+def render(blocks: Iterable[Block], key: str) -> None:
+    """Draw each block as soon as it is ready. ``key`` must differ between calls on one page."""
+    for place, block in enumerate(blocks):
+        _draw(block, f"{key}-{place}", key)
+
+
+def _draw(block: Block, key: str, view: str) -> None:
+    match block:
+        case Chart(title, figure, note):
+            with st.container(gap="xxsmall"):
+                st.html(element("p", title, "pl-title"))
+                st.plotly_chart(figure, key=f"{view}-{title}", config=PLOT_CONFIG, alt=title)
+                if note:
+                    st.html(element("p", note, "pl-note"))
+        case SideBySide(blocks):
+            for place, column in enumerate(st.columns(len(blocks), gap="medium")):
+                with column:
+                    _draw(blocks[place], f"{key}-{place}", view)
+        case Folded(title, build):
+            # Keyed by title, so it stays open when a caveat above it comes or goes.
+            fold = st.expander(literal(title), key=f"{view}-{title}", on_change="rerun")
+            if fold.open:
+                with fold, st.spinner("Working…"):
+                    render(build(), f"{view}-{title}")
+        case Code(text):
+            st.code(text, language="python")
+        case Table(title=title, data=data):
+            with st.container(gap=None):
+                st.html(block_html(block))
+                name = re.sub(r"\W+", "-", title).strip("-").lower() or "table"
+                st.download_button(
+                    "Download CSV",
+                    partial(csv_bytes, data),
+                    f"{name}.csv",
+                    "text/csv",
+                    key=f"{key}-csv",
+                    on_click="ignore",
+                    type="tertiary",
+                )
+        case _:
+            st.html(block_html(block))

@@ -1,0 +1,70 @@
+"""The frame around every page: its title, the links, and what happens when something fails."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from policylab.core.caveats import Caveat
+from policylab.core.errors import InputError
+from policylab.export.markup import STYLE, block_html, element
+from policylab.sources.bundle import bundle_root
+from policylab.ui import state
+from policylab.views.context import context_line
+
+PAGES = {
+    "Home": "app.py",
+    "Data": "pages/1_Data.py",
+    "Entropy learning": "pages/2_Entropy_learning.py",
+    "Quantile OTR": "pages/3_Quantile_OTR.py",
+    "Quantile OPE": "pages/4_Quantile_OPE.py",
+    "Apply a rule": "pages/5_Apply_a_rule.py",
+    "Simulation lab": "pages/6_Simulation_lab.py",
+    "Report": "pages/7_Report.py",
+}
+PAGE_STYLE = """
+[data-testid="stMainBlockContainer"] { max-width: 1240px; padding: 3rem 2.2rem 4rem; }
+[data-testid="stSidebar"][aria-expanded="true"] { min-width: 215px; max-width: 215px; }
+[data-testid="stSidebarUserContent"] [data-testid="stVerticalBlock"] { gap: .35rem; }
+[data-testid="stHeading"] h1 { padding: 0; }
+.pl-brand { font-size: 1.4rem; font-weight: 700; margin: 0 0 .6rem .5rem; }
+"""
+
+
+@contextmanager
+def page(title: str, shows_data: bool = True) -> Iterator[None]:
+    """Wrap a page's body. With ``shows_data``, the data in use is named under the title."""
+    st.set_page_config(page_title=f"{title} · policylab", layout="wide")
+    st.html(f"<style>{STYLE}{PAGE_STYLE}</style>")
+    with st.sidebar:
+        st.html(element("p", "policylab", "pl-brand"))
+        for name, path in PAGES.items():
+            if (bundle_root() / path).exists():
+                st.page_link(path, label=name)
+    st.title("policylab" if title == "Home" else title, anchor=False)
+    with guarded():
+        if shows_data:
+            st.html(element("p", context_line(state.current()), "pl-note pl-context"))
+        yield
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Show a failure in place as a message. The rest of the page carries on."""
+    try:
+        yield
+    except InputError as error:
+        show_problem(str(error))
+    except Exception:
+        logging.getLogger("policylab").exception("A page failed")
+        show_problem(
+            "This could not be computed, which is a fault in policylab. Your data and settings "
+            "are unchanged. The terminal that runs the dashboard has the details.",
+            "pl-fault",
+        )
+
+
+def show_problem(message: str, kind: str = "pl-problem") -> None:
+    notice = block_html(Caveat("problem", message, withholds=True))
+    st.html(f'<div class="{kind}" role="alert">{notice}</div>')

@@ -1,0 +1,109 @@
+"""The pieces that a view is made of. A page, the report and the terminal each draw them.
+
+A view is a generator of blocks, so a page can show each as soon as it is known. All text in a
+block is plain text: whoever draws it does the escaping.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+from plotly.graph_objects import Figure
+
+from policylab.core.caveats import Caveat
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The first sentence of a view, styled by ``kind``, which is a verdict's."""
+
+    text: str
+    kind: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    style: Literal["body", "note", "strong"] = "body"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Metric:
+    label: str
+    value: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Metrics:
+    items: Sequence[Metric]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """``shown`` holds the text to display, with its index as row headings. ``data`` holds the
+    unrounded numbers to download. ``highlight`` marks rows.
+    """
+
+    title: str
+    shown: pd.DataFrame
+    data: pd.DataFrame
+    note: str = ""
+    highlight: Sequence[bool] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """A ``person_level`` chart draws individual people, so a report leaves it out unless asked."""
+
+    title: str
+    figure: Figure
+    note: str = ""
+    person_level: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class SideBySide:
+    """Blocks in columns, or one under another where the screen is narrow."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True, eq=False)
+class Folded:
+    """Details that are only computed once they are opened."""
+
+    title: str
+    build: Callable[[], Iterable["Block"]]
+
+
+Block = (
+    Answer
+    | Heading
+    | Text
+    | Bullets
+    | Code
+    | Caveat
+    | Metrics
+    | Table
+    | Chart
+    | SideBySide
+    | Folded
+)

@@ -1,0 +1,39 @@
+"""Numbers as text, rounded to the digits that their standard errors support."""
+
+import math
+from collections.abc import Mapping
+
+import pandas as pd
+
+from policylab.core.columns import number_text
+
+NOT_AVAILABLE = "–"
+
+
+def rounded(value: float, error: float = math.nan, signed: bool = False) -> str:
+    """``value`` to the place of the second significant digit of ``error``."""
+    if math.isnan(value):
+        return NOT_AVAILABLE
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    if error > 1e-12 * abs(value) and math.isfinite(error):
+        places = 1 - math.floor(math.log10(error))
+        value = round(value, places) + 0.0
+        text = f"{value:,.{max(places, 0)}f}" if places <= 8 else f"{value:.2g}"
+    else:
+        text = number_text(value)
+    return ("+" * (signed and value > 0) + text).replace("-", "−")
+
+
+def interval(row: Mapping[str, float] | pd.Series, signed: bool = False) -> str:
+    """The "low to high" of a row of estimates."""
+    if math.isnan(row["ci_low"]):
+        return NOT_AVAILABLE
+    low, high = (rounded(row[end], row["std_error"], signed) for end in ("ci_low", "ci_high"))
+    return f"{low} to {high}"
+
+
+def p_value(value: float) -> str:
+    if math.isnan(value):
+        return NOT_AVAILABLE
+    return "≤ 0.001" if value <= 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"

@@ -1,0 +1,50 @@
+"""One look for every figure. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
+
+from collections.abc import Iterable, Mapping
+from html import escape
+from typing import Any
+
+from plotly.graph_objects import Figure
+
+TREATED = "#D55E00"
+CONTROL = "#1F87C9"
+RULE = "#009E73"
+RIVAL = "#CC79A7"
+ACCENT = "#E69F00"
+NEUTRAL = "#8A8F98"
+POLICY_COLOURS = {"rule": RULE, "policy": RULE, "all": TREATED, "none": CONTROL}
+SERIES = (RULE, RIVAL, ACCENT, "#56B4E9", NEUTRAL)  # for things that are neither arms nor policies
+PLOT_CONFIG = {"displaylogo": False, "showSendToCloud": False, "responsive": True}
+
+
+def faded(colour: str, opacity: float = 0.16) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def plot_text(text: object) -> str:
+    """Users' text for a figure, where Plotly would otherwise read tags and hover templates."""
+    return escape(str(text), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def figure(
+    traces: Iterable[Mapping[str, Any]], x: str = "", y: str = "", height: int = 340, **layout: Any
+) -> Figure:
+    """A themed figure from plain trace dictionaries, with axis titles ``x`` and ``y``.
+
+    Plotly's validation is skipped because it takes longer than the statistics do; the tests run
+    it. Write nested dictionaries in full, since names like ``marker_color`` are not expanded.
+    """
+    grid = {"gridcolor": faded(NEUTRAL, 0.2), "zeroline": False, "automargin": True}
+    full: dict[str, Any] = {
+        "height": height,
+        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "template": {},
+        **layout,
+    }
+    for axis, title in (("xaxis", x), ("yaxis", y)):
+        full[axis] = {**grid, "title": {"text": plot_text(title)}, **layout.get(axis, {})}
+    return Figure({"data": list(traces), "layout": full}, _validate=False)
