@@ -1,0 +1,127 @@
+"""The short Python script that reproduces a page's numbers.
+
+Users' text enters a script only through ``repr``, so it can never become code.
+"""
+
+from collections.abc import Mapping
+from dataclasses import MISSING, fields
+from typing import Any, Literal
+
+from policylab.analysis import EntropyOptions, OpeOptions, OtrOptions, Results, Source
+from policylab.core.documents import require_named_propensity_model
+from policylab.core.roles import Roles
+from policylab.sources.designs import get_design
+
+Method = Literal["entropy", "otr", "ope"]
+LINE_LENGTH = 88
+RULE_PARTS = ("rule", "table", "effect_modification", "value", "verdict")
+
+
+def python_script(results: Results, *methods: Method) -> str:
+    """A script that reads the data, runs each of ``methods`` and prints what its page shows."""
+    analysis = results.analysis
+    require_named_propensity_model(analysis.roles)
+    policy = analysis.ope.policy
+    rules = [name for name in methods if name != "ope"]
+    parts = ["import policylab", f"{_data(analysis.source)}\n{_study(analysis.roles)}"]
+    parts += [f"{_fit(results, name)}\n{_prints(name, RULE_PARTS)}" for name in rules]
+    if "ope" in methods:
+        if isinstance(policy, str) and policy not in rules:
+            parts.append(_fit(results, policy))
+        parts.append(f"{_evaluation(results)}\n{_prints('ope', ('table', 'value', 'verdict'))}")
+    return "\n\n".join(parts) + "\n"
+
+
+def _data(source: Source) -> str:
+    if simulation := source.simulation:
+        usual = vars(get_design(simulation.design).dials)
+        dials = {
+            name: set_to for name, set_to in vars(simulation.dials).items() if set_to != usual[name]
+        }
+        options = {"n": simulation.n, "seed": simulation.seed, **dials}
+        return _call("frame = policylab.simulate", [repr(simulation.design), *_keywords(options)])
+    if source.example:
+        return f"frame = policylab.load_example({source.example!r})"
+    return _call(
+        "frame = policylab.read_table", [repr(source.label), *_keywords(read_options(source))]
+    )
+
+
+def read_options(source: Source) -> dict[str, Any]:
+    """The keywords that a file was given to ``read_table`` with."""
+    options = {"sheet": source.sheet, "decimal": source.decimal, "encoding": source.encoding}
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _study(roles: Roles) -> str:
+    options = _changed(roles)
+    stages = [_keywords(_changed(stage)) for stage in options.pop("stages")]
+    outcome, *rest = _keywords(options)
+    if len(stages) == 1:
+        decisions = stages[0]
+    else:
+        calls = "".join(f"        {_call('policylab.Stage', each, 8)},\n" for each in stages)
+        decisions = [f"stages=[\n{calls}    ]"]
+    return _call("study = policylab.Study", ["frame", outcome, *decisions, *rest])
+
+
+def _fit(results: Results, name: str) -> str:
+    analysis = results.analysis
+    options: EntropyOptions | OtrOptions = analysis.entropy if name == "entropy" else analysis.otr
+    settings = {k: v for k, v in _changed(options).items() if k not in ("objective", "tau")}
+    if name == "entropy":
+        function = "entropy_learning"
+    elif name == "mean" or results.otr_is_for_mean:
+        function = "mean_otr"
+    else:
+        function, settings = "quantile_otr", {"tau": analysis.otr.tau, **settings}
+    arguments = ["study", *_keywords({**settings, "seed": analysis.seed})]
+    return _call(f"{name} = policylab.{function}", arguments)
+
+
+def _evaluation(results: Results) -> str:
+    options = results.analysis.ope
+    settings = {"tau": options.tau, **_changed(options), "seed": results.analysis.seed}
+    settings.pop("policy", None)
+    return _call("ope = policylab.quantile_ope", ["study", _policy(options), *_keywords(settings)])
+
+
+def _policy(options: OpeOptions) -> str:
+    if isinstance(options.policy, str):
+        return f"{options.policy}.rule"
+    stated = [
+        f"frame[{part.text!r}]"
+        if part.kind == "column"
+        else repr(part.text if part.kind == "condition" else part.kind)
+        for part in options.policy
+    ]
+    return stated[0] if len(stated) == 1 else f"[{', '.join(stated)}]"
+
+
+def _prints(name: str, parts: tuple[str, ...]) -> str:
+    shown = [*(f"{name}.{part}" for part in parts), f"*{name}.caveats", 'sep="\\n\\n"']
+    return _call("print", shown)
+
+
+def _changed(record: Any) -> dict[str, Any]:
+    """The fields of a dataclass that are not at their defaults."""
+    usual = {
+        item.name: item.default if item.default_factory is MISSING else item.default_factory()
+        for item in fields(record)
+    }
+    return {name: value for name in usual if (value := getattr(record, name)) != usual[name]}
+
+
+def _keywords(options: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{name}={list(value) if isinstance(value, tuple) else value!r}"
+        for name, value in options.items()
+    ]
+
+
+def _call(start: str, arguments: list[str], indent: int = 0) -> str:
+    line = f"{start}({', '.join(arguments)})"
+    if indent + len(line) <= LINE_LENGTH and "\n" not in line:
+        return line
+    margin = " " * indent
+    return f"{start}(\n" + "".join(f"{margin}    {each},\n" for each in arguments) + f"{margin})"

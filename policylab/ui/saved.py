@@ -1,0 +1,61 @@
+"""Widgets that save a rule and reopen an analysis."""
+
+from functools import partial
+
+import streamlit as st
+
+from policylab.core.rules import Rule
+from policylab.core.saving import rule_bytes
+from policylab.export.analyses import ANALYSIS_FILE, OtherData, reopen
+from policylab.ui import state
+from policylab.ui.render import literal
+from policylab.ui.shell import guarded, show_problem
+
+
+def save_rule_button(rule: Rule, key: str) -> None:
+    st.download_button(
+        "Save this rule",
+        partial(rule_bytes, rule),
+        f"{rule.origin.learner.objective}-rule.json",
+        "application/json",
+        key=key,
+        help="For the Apply a rule page and `policylab score`. It holds nobody's row.",
+        on_click="ignore",
+    )
+
+
+def reopen_analysis() -> None:
+    """Take a saved analysis and its data. Nothing changes until both are accepted."""
+    saved = st.file_uploader("Saved analysis (.json)", key=state.widget_key("saved-analysis"))
+    if saved is None:
+        return
+    with guarded():
+        saved.seek(0)
+        analysis = ANALYSIS_FILE.load(saved)
+        source = analysis.source
+        built_in = bool(source.simulation or source.example)
+        data = st.file_uploader(
+            "Its data file (optional: this data is built in)"
+            if built_in
+            else f"Its data file: {literal(source.label)}",
+            key=state.widget_key("saved-data"),
+        )
+        upload = saved.file_id, data and data.file_id
+        differs = st.session_state.get("data-differs") == upload
+        if differs:
+            show_problem(
+                "This is not the data that the analysis was saved with: at least one cell, row or "
+                "column differs, so the numbers may too. Upload the original, or carry on with this."
+            )
+        label = "Run the analysis on this other data" if differs else "Reopen the analysis"
+        if not st.button(label, type="primary", disabled=data is None and not built_in):
+            return
+        try:
+            if data is not None:
+                data.seek(0)
+            results = reopen(analysis, data, other_data=differs)
+        except OtherData:
+            st.session_state["data-differs"] = upload
+        else:
+            state.open_analysis(results.study, results.analysis)
+        st.rerun()
