@@ -1,6 +1,7 @@
 """Reading one column of a frame as numbers or as labels."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from policylab.core.errors import InputError, listing
 from policylab.core.roles import Label, plain
 
 LARGEST = 1e15
+GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1[ ,;]*)+", re.IGNORECASE)
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
@@ -37,9 +39,14 @@ def label_text(value: Any) -> str:
     return str(value).strip()
 
 
+def fold_case(text: str) -> str:
+    """Lower case, except for doubled letters (AA, Aa, a/a, AaBb), where case is the meaning."""
+    return text if GENOTYPE.fullmatch(text) else text.casefold()
+
+
 def label_key(value: Any) -> str:
     """What two spellings of one label share, whatever their type, case or padding."""
-    text = label_text(value).casefold()
+    text = fold_case(label_text(value))
     whole, point, zeros = text.partition(".")
     if point and whole.lstrip("+-").isdigit() and not zeros.strip("0"):
         text = whole

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from policylab.core.columns import fold_case
 from policylab.core.condition_syntax import EXAMPLE, Node, parse, quote_column, unknown_column
 from policylab.core.errors import InputError, listing
 
@@ -81,7 +82,7 @@ def quote_value(value: object) -> str:
 
 def fold_label(label: object) -> str:
     """The form in which labels that differ only in case or padding are equal."""
-    return " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    return fold_case(" ".join(unicodedata.normalize("NFKC", str(label)).split()))
 
 
 def _check_tests(node: Node, must_decide: bool) -> None:

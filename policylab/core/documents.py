@@ -81,8 +81,11 @@ def _parse(file: File) -> tuple[str, dict[str, Any]]:
         if isinstance(file, str | Path):
             with Path(file).expanduser().open("rb") as opened:
                 content = opened.read(MOST_BYTES + 1)
+        elif isinstance(file, bytes):
+            content = file
         else:
-            content = file if isinstance(file, bytes) else file.read(MOST_BYTES + 1)
+            file.seek(0)
+            content = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise InputError(f"{title} cannot be opened ({error.strerror}). Check the path.") from error
     if len(content) > MOST_BYTES:

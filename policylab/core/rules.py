@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from policylab.core import limits
 from policylab.core.arms import Arms
 from policylab.core.arrays import Array, repeatable
 from policylab.core.boundaries import Boundary, Leaf, Linear, Split, Tree, agreement
+from policylab.core.caveats import Caveat
 from policylab.core.columns import number_text, require_columns
 from policylab.core.encoding import Encoding
 from policylab.core.errors import InputError, listing
@@ -28,6 +30,16 @@ class Origin:
     roles: Roles
     learner: Learner
     seed: int
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What held-out people showed of a rule. ``verdict`` and ``best`` are those of its fit."""
+
+    verdict: Literal["personalise", "one-arm", "cannot-tell", "withheld"]
+    best: str | None
+    people: int
+    caveats: tuple[Caveat, ...]
 
 
 @dataclass(frozen=True)
@@ -83,6 +95,7 @@ class Rule:
     stages: tuple[StageRule, ...]
     origin: Origin
     resampled: Callable[[], Resampled] = field(compare=False)
+    evidence: Callable[[], Evidence] = field(compare=False)
 
     @repeatable
     def recommend(self, frame: pd.DataFrame, stage: int = 1) -> pd.Series:

@@ -13,7 +13,7 @@ from policylab.core.errors import InputError
 from policylab.core.estimates import ALPHA
 from policylab.core.learner import Learner
 from policylab.core.resampling import normal_draws
-from policylab.core.rules import Origin, Resampled, Rule, StageRule
+from policylab.core.rules import Evidence, Origin, Resampled, Rule, StageRule
 from policylab.methods import coefficients
 from policylab.methods.comparison import Comparison, Verdict
 from policylab.methods.data_checks import data_caveats
@@ -52,7 +52,7 @@ class RuleFit(Result):
     @computed
     def rule(self) -> Rule:
         origin = Origin(self.study.digest, self.study.roles, self.learner, self.seed)
-        return Rule(self._stage_rules, origin, self._resampled_rules)
+        return Rule(self._stage_rules, origin, self._resampled_rules, self._evidence)
 
     @computed
     def table(self) -> pd.DataFrame:
@@ -242,6 +242,9 @@ class RuleFit(Result):
             return coefficients.searched_table(stage, rule, self._draws[index])
         part, measuring = self._stage_rules[index], honest_split(self.nuisance)[1]
         return coefficients.leaf_table(self.nuisance, part, self._mean_scores[index], measuring)
+
+    def _evidence(self) -> Evidence:
+        return Evidence(self.verdict.kind, self.verdict.best, len(self.study), self.caveats)
 
     @repeatable
     def _resampled_rules(self) -> Resampled:

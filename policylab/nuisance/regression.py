@@ -16,6 +16,7 @@ from policylab.nuisance.features import Candidates, Extras, bounded
 
 SCREENING_ROUNDS = 3
 UNPENALISED = 1e-4
+PRIOR_DOUBT = 8.0
 PREDICTION_ROWS = 20_000
 
 
@@ -96,7 +97,7 @@ def _shrunk_least_squares(
     size = len(features)
     weighted = features * arm_weights[:, None]
     grams, moments, squares = weighted @ features.T, weighted @ y, arm_weights @ y**2
-    counts = arm_weights.sum(axis=1)
+    counts = np.count_nonzero(arm_weights, axis=1)
     to_arms = np.array([[1, -0.5], [1, 0.5]])  # from baseline and effect
     joint = np.stack(
         [np.kron(np.outer(row, row), g) for row, g in zip(to_arms, grams, strict=True)]
@@ -119,7 +120,10 @@ def _updated_precision(fit: Array, hessian: Array, precision: Array, groups: Arr
     """MacKay's update, halfway between each coefficient's own evidence and its group's."""
     determined = np.maximum(1 - precision * np.linalg.inv(hessian).diagonal(), 1e-6)
     shared = np.bincount(groups, fit**2) / np.maximum(np.bincount(groups, determined), 1e-6)
-    # The floor leaves a trace of every slope, so that people can always be ranked.
-    floor = 0.2 / np.maximum(hessian.diagonal() - precision, 1)
+    # A small group says little about its own prior, so it is shrunk less. Some of every slope
+    # is always left, so that people can be ranked.
+    floor = (
+        PRIOR_DOUBT / np.bincount(groups)[groups] / np.maximum(hessian.diagonal() - precision, 1)
+    )
     variance = (fit**2 / determined + shared[groups]) / 2 + floor
     return np.where(groups > 0, 1 / variance, UNPENALISED)

@@ -1,0 +1,1 @@
+"""Simulation checks of the statistics against a known truth."""

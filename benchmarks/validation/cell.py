@@ -1,0 +1,53 @@
+"""A cell of the validation suite: one simulated run, repeated, and the range each average must hit."""
+
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+NEAR_95 = (0.92, 0.98)
+AT_LEAST_92 = (0.92, 1.0)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """``run`` takes a random generator and returns measurements by name.
+
+    A key of ``targets`` applies to every measurement whose name starts with it. Measurements
+    without a target are only reported.
+    """
+
+    name: str
+    run: Callable[[np.random.Generator], Mapping[str, float]]
+    targets: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    runs: int = 500
+
+    def target(self, measure):
+        return next((span for key, span in self.targets.items() if measure.startswith(key)), None)
+
+    def measure(self, runs=None, seed=0, jobs=1):
+        """A row per run."""
+        streams = np.random.default_rng([seed, zlib.crc32(self.name.encode())]).spawn(
+            runs or self.runs
+        )
+        return pd.DataFrame(
+            Parallel(jobs)(delayed(self.run)(random) for random in streams), dtype=float
+        )
+
+    def judge(self, results):
+        """A row per measurement. It misses if it is over two Monte Carlo errors outside its range."""
+        rows = []
+        for measure, values in results.items():
+            mean, error, span = values.mean(), values.sem(), self.target(measure)
+            met = "" if span is None else span[0] - 2 * error <= mean <= span[1] + 2 * error
+            rows.append((self.name, measure, values.count(), mean, error, span or "", met))
+        return pd.DataFrame(
+            rows, columns=["cell", "measure", "runs", "mean", "error", "target", "met"]
+        )
+
+
+def covers(row, truth, low="ci_low", high="ci_high"):
+    return (row[low] <= truth + 1e-9) & (truth - 1e-9 <= row[high])

@@ -1,0 +1,289 @@
+"""Learned rules: regret, coefficient intervals, highlighting and held-out values."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+import policylab
+from benchmarks.validation.cell import AT_LEAST_92, NEAR_95, Cell, covers
+from policylab.lab.truth import best_linear_rule, population
+from policylab.methods.comparison import Comparison
+from policylab.methods.held_out import rounds
+from policylab.methods.learning import learn
+from policylab.sources.designs import DESIGNS, get_design
+
+NO_EFFECT = get_design("linear", effect=0, heterogeneity=0)
+CONSTANT_EFFECT = {
+    "Wager's design": get_design("wager"),
+    "noise scaled by X1": get_design("wager", spread=1),
+    "treatment depends on X1": get_design("wager", confounding=1),
+}
+LEARNERS = {
+    "adjusted entropy": partial(policylab.entropy_learning, n_boot=0),
+    "published entropy": partial(policylab.entropy_learning, method="published", n_boot=0),
+    "mean rule": policylab.mean_otr,
+    "published mean rule": partial(policylab.mean_otr, method="published"),
+    "median rule": policylab.quantile_otr,
+    "quartile rule": partial(policylab.quantile_otr, tau=0.25),
+    "published quartile rule": partial(policylab.quantile_otr, tau=0.25, method="published"),
+    "mean tree": partial(policylab.mean_otr, form="tree"),
+    "median tree": partial(policylab.quantile_otr, form="tree"),
+}
+
+
+@cache
+def best(name, tau):
+    return best_linear_rule(DESIGNS[name], tau)
+
+
+def accuracy(name, n, learner, random):
+    design = DESIGNS[name]
+    fit = LEARNERS[learner](design.study(n, random))
+    truth = best(name, fit.learner.tau)
+    covered = covers(fit.table, truth.coefficients[0])
+    regret = truth.value - population(design, fit.rule).value(fit.learner.tau)
+    return {"regret": regret, **{f"covers {term}": hit for term, hit in covered.items()}}
+
+
+def entropy_errors(name, random):
+    """Against the same estimator on a very large sample."""
+    table = policylab.entropy_learning(DESIGNS[name].study(1000, random), n_boot=200).table
+    return {f"covers {term}": hit for term, hit in covers(table, entropy_limit(name)).items()}
+
+
+@cache
+def entropy_limit(name):
+    return policylab.entropy_learning(DESIGNS[name].study(400_000), n_boot=0).table["estimate"]
+
+
+def modification(design, n, random):
+    study = design.study(n, random)
+    fit = LEARNERS["adjusted entropy"](study)
+    published = LEARNERS["published entropy"](study).table
+    return {
+        "flags a covariate": (fit.effect_modification["p_adjusted"] < 0.05).any(),
+        "joint test rejects": fit.joint_p_values[0] < 0.05,
+        "control: published first coefficient significant": published["p_value"].iloc[1] < 0.05,
+    }
+
+
+def quantile_highlights(design, n, random):
+    fit = policylab.quantile_otr(design.study(n, random))
+    flagged = fit.highlighted.any() or (fit.effect_modification["p_adjusted"] < 0.05).any()
+    return {"flags a covariate": flagged, "highlights a coefficient": fit.highlighted.any()}
+
+
+def validation_rules(fit):
+    """The policy that the held-out value is about: a lottery among the validation rules."""
+    (part,) = fit.rule.stages
+    boundaries = [learn(each.training, fit.learner)[0] for each in rounds(fit.nuisance)]
+
+    def chance(_, frame):
+        terms = part.encoding.matrix(part.encoding.read(frame), len(frame))
+        return np.mean([boundary.treats(terms) for boundary in boundaries], axis=0)
+
+    return chance
+
+
+def held_out(design, n, learner, random):
+    fit = LEARNERS[learner](design.study(n, random))
+    tau, value = fit.learner.tau, fit.value
+    target = design.population(validation_rules(fit)).value(tau)
+    own = Comparison(fit.nuisance, "rule", (_decisions(fit),)).at(tau)
+    measures = {"says personalise": fit.verdict.kind == "personalise"}
+    measures["covers the value"] = covers(value.loc["rule"], target)
+    for rival in ("all", "none"):
+        gain = target - population(design, rival).value(tau)
+        measures[f"covers the gain on {rival}"] = covers(value.loc[f"rule - {rival}"], gain)
+    measures["bias"] = value.loc["rule", "estimate"] - target
+    measures["control: in-sample bias"] = own.loc["rule", "estimate"] - population(
+        design, fit.rule
+    ).value(tau)
+    return measures
+
+
+def _decisions(fit):
+    return [fit.rule.stages[0].boundary.treats(fit.study.sample.stages[0].terms)]
+
+
+def tree_against_line(random):
+    design = DESIGNS["bent"]
+    study = design.study(2000, random)
+    measures = {}
+    for objective, tau in (("mean", None), ("median", 0.5)):
+        tree = LEARNERS[f"{objective} tree"](study)
+        gain = population(design, tree.rule).value(tau) - best("bent", tau).value
+        measures[f"gain over the best line, {objective}"] = gain
+    return measures
+
+
+def leaves(random):
+    """With no effect, every leaf's true effect is zero."""
+    table = LEARNERS["mean tree"](NO_EFFECT.study(1000, random)).table.dropna(subset="estimate")
+    return {"covers": covers(table.iloc[random.integers(len(table))], 0)}
+
+
+def qini(learner, random):
+    return {
+        "band covers": covers(
+            LEARNERS[learner](NO_EFFECT.study(1000, random)).qini, 0, "band_low", "band_high"
+        ).all()
+    }
+
+
+def many_covariates(random):
+    """Pure noise with a skewed outcome, few people and fifteen covariates."""
+    frame = NO_EFFECT.sample(400, random)
+    for number in range(4, 16):
+        frame[f"x{number}"] = (
+            random.exponential(size=400) if number % 2 else random.random(400) < 0.15
+        )
+    frame["y"] = np.exp(frame["y"] / 2)
+    fit = LEARNERS["adjusted entropy"](
+        policylab.Study(frame, "y", "a", frame.filter(like="x").columns)
+    )
+    return {
+        "flags a covariate": fit.highlighted.any(),
+        "joint test rejects": fit.joint_p_values[0] < 0.05,
+        "says personalise": fit.verdict.kind == "personalise",
+    }
+
+
+def clustered(random):
+    """Forty clusters of 25, treated as wholes, that share an outcome shock. There is no effect."""
+    frame = NO_EFFECT.sample(1000, random).assign(site=np.repeat(np.arange(40), 25))
+    frame["a"] = np.repeat(random.permutation(40) % 2, 25)
+    frame["y"] += np.repeat(random.normal(size=40), 25)
+    frame["x3"] = np.repeat(random.normal(size=40), 25)
+    study = policylab.Study(frame, "y", "a", ["x1", "x2", "x3"], propensity=0.5, cluster="site")
+    ignored = policylab.Study.from_roles(frame, replace(study.roles, cluster=None))
+    fit, result = LEARNERS["adjusted entropy"](study), policylab.quantile_ope(study, "all")
+    return {
+        "flags a covariate": fit.highlighted.any(),
+        "says personalise": fit.verdict.kind == "personalise",
+        "covers the mean effect": covers(result.mean.loc["all - none"], 0),
+        "covers the median effect": covers(result.value.loc["all - none"], 0),
+        "control: clusters ignored": covers(
+            policylab.quantile_ope(ignored, "all").mean.loc["all - none"], 0
+        ),
+    }
+
+
+def repeated(random):
+    design = DESIGNS["linear"]
+    frame = design.sample(1000, random).assign(person=range(1000))
+    once = policylab.Study.from_roles(frame, design.roles)
+    copies = policylab.Study.from_roles(
+        frame.loc[frame.index.repeat(5)], replace(design.roles, cluster="person")
+    )
+
+    def errors(study):
+        entropy, median = (
+            policylab.entropy_learning(study, n_boot=200),
+            policylab.quantile_otr(study),
+        )
+        tables = {
+            "entropy": entropy.table,
+            "effect modification": entropy.effect_modification,
+            "held-out value": entropy.value,
+            "quantile rule": median.table,
+            "quantiles": policylab.quantile_ope(study, "x1 > 0", [0.25, 0.5, 0.75]).table,
+        }
+        return {name: table["std_error"].mean() for name, table in tables.items()}
+
+    before, after = errors(once), errors(copies)
+    return {f"ratio, {name}": after[name] / before[name] for name in before}
+
+
+def _accuracy_cell(name, n, learner, regret=None, runs=500):
+    targets = {"covers": AT_LEAST_92, **({"regret": (-1, regret)} if regret else {})}
+    return Cell(
+        f"{learner} on {name}, n = {n:,}", partial(accuracy, name, n, learner), targets, runs
+    )
+
+
+RARELY = {"flags": (0, 0.07), "joint": (0, 0.07), "highlights": (0, 0.07), "says": (0, 0.05)}
+MODIFIED = get_design("wager", heterogeneity=0.25)
+GROUPS = {
+    "regret": [
+        _accuracy_cell("wang2", 500, "quartile rule", 0.034, 2000),
+        _accuracy_cell("wang4", 1000, "quartile rule", 0.033, 2000),
+        _accuracy_cell("bent", 1000, "median rule", 0.12, 2000),
+        _accuracy_cell("bent", 20_000, "median rule", 0.02),
+        _accuracy_cell("curved", 1000, "median rule"),
+        _accuracy_cell("curved", 1000, "mean rule"),
+        _accuracy_cell("heavy", 1000, "median rule"),
+        _accuracy_cell("linear", 1000, "quartile rule"),
+        _accuracy_cell("wang2", 500, "published quartile rule"),
+        _accuracy_cell("wang4", 1000, "published quartile rule"),
+        _accuracy_cell("linear", 1000, "published mean rule"),
+        *(
+            Cell(
+                f"adjusted entropy on {name}, n = 1,000",
+                partial(entropy_errors, name),
+                {"covers": AT_LEAST_92},
+            )
+            for name in ("linear", "curved")
+        ),
+    ],
+    "highlighting": [
+        *(
+            Cell(f"constant effect, {name}", partial(modification, design, 4000), RARELY, 2000)
+            for name, design in CONSTANT_EFFECT.items()
+        ),
+        *(
+            Cell(
+                f"constant effect, median rule, {name}",
+                partial(quantile_highlights, design, 4000),
+                RARELY,
+            )
+            for name, design in CONSTANT_EFFECT.items()
+        ),
+        Cell("no effect, 15 covariates, n = 400", many_covariates, RARELY),
+        Cell(
+            "power: X1 adds 0.25 to the effect",
+            partial(modification, MODIFIED, 4000),
+            {"flags": (0.5, 1)},
+        ),
+        Cell(
+            "power: median rule on linear",
+            partial(quantile_highlights, DESIGNS["linear"], 1000),
+            {"flags": (0.5, 1)},
+        ),
+    ],
+    "held-out": [
+        *(
+            Cell(
+                f"no effect, {name}",
+                partial(held_out, NO_EFFECT, 1000, name),
+                {"says": (0, 0.05), "covers": NEAR_95},
+            )
+            for name in ("adjusted entropy", "mean rule", "median rule", "mean tree")
+        ),
+        *(
+            Cell(
+                f"{design}, {name}",
+                partial(held_out, DESIGNS[design], None, name),
+                {"covers": NEAR_95},
+            )
+            for design, name in (
+                ("wang2", "quartile rule"),
+                ("curved", "adjusted entropy"),
+                ("heavy", "median rule"),
+            )
+        ),
+    ],
+    "clusters": [
+        Cell("40 treated clusters, no effect", clustered, {**RARELY, "covers": NEAR_95}),
+        Cell("everyone repeated five times", repeated, {"ratio": (0.85, 1.15)}, 100),
+    ],
+    "trees": [
+        Cell("tree on bent, n = 2,000", tree_against_line, {"gain": (0, 1)}),
+        Cell("leaf effects, no effect", leaves, {"covers": NEAR_95}, 2000),
+        *(
+            Cell(f"Qini curve, no effect, {name}", partial(qini, name), {"band": AT_LEAST_92})
+            for name in ("mean rule", "median rule")
+        ),
+    ],
+}

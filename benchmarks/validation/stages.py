@@ -1,0 +1,74 @@
+"""Several decisions in sequence."""
+
+from dataclasses import replace
+from functools import cache, partial
+from itertools import product
+
+import policylab
+from benchmarks.validation.cell import NEAR_95, Cell, covers
+from benchmarks.validation.evaluation import LEVELS, by_level, robustness_cells
+from benchmarks.validation.rules import LEARNERS, best
+from policylab.lab.truth import population
+from policylab.methods.comparison import CURVE_LEVELS
+from policylab.sources.designs import DESIGNS
+
+
+@cache
+def best_fixed(name, tau):
+    sequences = product(("all", "none"), repeat=len(DESIGNS[name].roles.stages))
+    return max(population(DESIGNS[name], words).value(tau) for words in sequences)
+
+
+def recovered(name, rule, tau):
+    """The share of the gain from the best fixed sequence to the best linear regime."""
+    floor = best_fixed(name, tau)
+    return (population(DESIGNS[name], rule).value(tau) - floor) / (best(name, tau).value - floor)
+
+
+def recovery(name, random):
+    study = DESIGNS[name].study(2000, random)
+    learners = ("adjusted entropy", "mean rule", "median rule", "published entropy")
+    fits = {learner: LEARNERS[learner](study) for learner in learners}
+    shares = {key: recovered(name, fit.rule, fit.learner.tau) for key, fit in fits.items()}
+    # The myopic rule chooses the first arm as if the later ones were left as they fell.
+    first = policylab.Study.from_roles(
+        study.frame, replace(study.roles, stages=study.roles.stages[:1])
+    )
+    whole = fits["mean rule"].rule
+    myopic = replace(whole, stages=(*policylab.mean_otr(first).rule.stages, *whole.stages[1:]))
+    return {**shares, "control: myopic": recovered(name, myopic, None)}
+
+
+@cache
+def true_values(name, policy):
+    everyone = population(DESIGNS[name], policy)
+    return everyone.quantiles(LEVELS), everyone.quantiles(CURVE_LEVELS), everyone.value(None)
+
+
+def coverage(name, random):
+    policy = tuple(f"x{k + 1} > 0" for k in range(len(DESIGNS[name].roles.stages)))
+    result = policylab.quantile_ope(DESIGNS[name].study(2000, random), policy, LEVELS)
+    quantiles, curve, mean = true_values(name, policy)
+    return {
+        **by_level("covers", covers(result.table, quantiles)),
+        "covers the curve": covers(
+            result.curves.loc["policy"], curve, "band_low", "band_high"
+        ).all(),
+        "covers the mean": covers(result.comparison.evaluations["policy"].mean.table(), mean).all(),
+    }
+
+
+RECOVERS = {"adjusted": (0.9, 2), "mean": (0.9, 2), "median": (0.8, 2), "control": (-9, 0.8)}
+GROUPS = {
+    "stages": [
+        Cell("two-stage: share of the gain recovered", partial(recovery, "two-stage"), RECOVERS),
+        Cell(
+            "three-stage: share of the gain recovered", partial(recovery, "three-stage"), runs=200
+        ),
+        *(
+            Cell(f"{name}: intervals", partial(coverage, name), {"covers": NEAR_95}, 1000)
+            for name in ("two-stage", "three-stage")
+        ),
+        *robustness_cells("two-stage", ("all", "x2 > 0")),
+    ]
+}
