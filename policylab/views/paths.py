@@ -1,0 +1,87 @@
+"""The paths that people took through several decisions."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from policylab.core.arms import CONTROL, NO_DECISION, TREATED
+from policylab.core.study import Study
+from policylab.views import theme
+from policylab.views.blocks import Chart, Table
+from policylab.views.context import outcome_name
+from policylab.views.numbers import rounded
+
+COLOURS = {TREATED: theme.TREATED, CONTROL: theme.CONTROL, NO_DECISION: theme.NEUTRAL}
+
+
+def path_table(study: Study) -> Table:
+    paths = _paths(study)
+    names = [
+        " → ".join(_step(study, path[: k + 1]) for k in range(len(path))) for path in paths.index
+    ]
+    data = paths.set_axis(pd.Index(names, name="Path"))
+    means = [rounded(mean, error) for mean, error in zip(data["mean"], data["sem"], strict=True)]
+    shown = pd.DataFrame(
+        {"People": data["size"].map("{:,}".format), f"Mean {outcome_name(study)}": means}
+    )
+    note = (
+        "Unadjusted: who takes a path can depend on how they fared before it. People with no "
+        "later decision stay in the analysis."
+    )
+    columns = {"size": "people", "sem": "std_error"}
+    return Table("People on each path", shown, data.rename(columns=columns), note)
+
+
+def path_chart(study: Study) -> Chart:
+    """A tree of paths, from everyone on the left to each whole path on the right."""
+    people: Counter[tuple[int, ...]] = Counter()
+    paths = _paths(study)["size"]
+    for path, count in paths.items():
+        people.update({path[:length]: count for length in range(len(path) + 1)})
+    nodes = list(people)
+    colours = [COLOURS[node[-1]] if node else theme.NEUTRAL for node in nodes]
+    # Placed in order, or Plotly shuffles the nodes and their links cross.
+    above = [sum(count for path, count in paths.items() if path[: len(n)] > n) for n in nodes]
+    middles = [
+        (before + people[n] / 2) / len(study) for before, n in zip(above, nodes, strict=True)
+    ]
+    trace = {
+        "type": "sankey",
+        "arrangement": "snap",
+        "valueformat": ",d",
+        "textfont": {"shadow": "none"},
+        "node": {
+            "label": [theme.plot_text(f"{_step(study, n)}: {people[n]:,}") for n in nodes],
+            "color": colours,
+            "x": [0.001 + 0.998 * len(node) / len(study.sample.stages) for node in nodes],
+            "y": middles,
+            "pad": 8,
+            "thickness": 12,
+            "line": {"width": 0},
+        },
+        "link": {
+            "source": [nodes.index(node[:-1]) for node in nodes[1:]],
+            "target": list(range(1, len(nodes))),
+            "value": [people[node] for node in nodes[1:]],
+            "color": [theme.faded(colour, 0.22) for colour in colours[1:]],
+        },
+    }
+    height = int(np.clip(45 * len(paths), 300, 900))
+    margin = {"l": 5, "r": 5, "t": 15, "b": 35}
+    return Chart("Paths through the decisions", theme.figure([trace], height=height, margin=margin))
+
+
+def _paths(study: Study) -> pd.DataFrame:
+    """The size and mean outcome of each path taken, treated arms first."""
+    by_path = pd.Series(study.sample.outcome).groupby([stage.arm for stage in study.sample.stages])
+    return by_path.agg(["size", "mean", "sem"]).sort_index(ascending=False)
+
+
+def _step(study: Study, path: tuple[int, ...]) -> str:
+    """The name of a path's last step."""
+    if not path:
+        return "Everyone"
+    if path[-1] == NO_DECISION:
+        return "No decision"
+    return study.sample.stages[len(path) - 1].arms.name(path[-1] == TREATED)
