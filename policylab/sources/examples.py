@@ -1,4 +1,4 @@
-"""The catalogue of real example studies, and loading them."""
+"""The catalogue of real example studies and simulated sample files, and loading them."""
 
 import os
 import tomllib
@@ -21,19 +21,13 @@ _TIMEOUT_SECONDS = 15
 
 @dataclass(frozen=True)
 class Example:
-    """A real study. `roles` are keyword arguments for `Study`, and nothing else.
-
-    `where` is a row filter for the caller to apply, or "" for all rows. `categorical` names the
-    numeric codes that stand for categories. `url` is None for a study that works offline.
-    """
+    """A real study. `roles` are all its keyword arguments for `Study`. `url` is None if offline."""
 
     key: str
     title: str
     description: str
     credit: str
     roles: Mapping[str, Any]
-    where: str
-    categorical: list[str]
     source: str
     url: str | None = None
     sha256: str | None = None
@@ -45,17 +39,31 @@ class Example:
         return [*filter(None, single), *self.roles["covariates"]]
 
 
-def _read_catalogue() -> Mapping[str, Example]:
-    with (bundle_root() / "data" / "examples.toml").open("rb") as file:
-        catalogue = tomllib.load(file)
-    examples = {}
-    for key, entry in catalogue["examples"].items():
-        fields = {"where": "", "categorical": [], **catalogue["sources"][entry["source"]], **entry}
-        examples[key] = Example(key=key, **fields)
-    return MappingProxyType(examples)
+@dataclass(frozen=True)
+class SampleFile:
+    """A small file to try uploading: `simulate(design, n, seed=seed).round(digits)` as CSV."""
+
+    name: str
+    title: str
+    description: str
+    design: str
+    n: int
+    seed: int
+    digits: int
+
+    @property
+    def path(self) -> Path:
+        return bundle_root() / "data" / self.name
 
 
-EXAMPLES = _read_catalogue()
+_CATALOGUE = tomllib.loads((bundle_root() / "data" / "examples.toml").read_text(encoding="utf-8"))
+EXAMPLES: Mapping[str, Example] = MappingProxyType(
+    {
+        key: Example(key=key, **_CATALOGUE["sources"][entry["source"]], **entry)
+        for key, entry in _CATALOGUE["examples"].items()
+    }
+)
+SAMPLE_FILES = tuple(SampleFile(**entry) for entry in _CATALOGUE["samples"])
 
 
 def is_available(key: str) -> bool:

@@ -48,6 +48,29 @@ def read_table(
     `attrs["notes"]` of the result says what was skipped or changed, and `attrs["labels"]` holds
     the variable labels. Raises InputError for a file that cannot be read without guessing.
     """
+    return _read(source, name, sheet, decimal, encoding)[0]
+
+
+def read_cells(
+    source: Source,
+    *,
+    name: str | None = None,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """The rows of `read_table`, with each cell as the file's own text where the file holds text."""
+    return _read(source, name, sheet, decimal, encoding)[1]
+
+
+def _read(
+    source: Source,
+    name: str | None,
+    sheet: str | int | None,
+    decimal: str | None,
+    encoding: str | None,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The typed table, and the same rows as they were written."""
     _check_options(decimal, encoding)
     data, title = load_bytes(source, name)
     kind = _format(data, title)
@@ -60,13 +83,13 @@ def read_table(
         from policylab.sources.delimited import read_delimited
 
         header, body, separator = read_delimited(data, title, encoding, notes)
-        frame = _from_cells(header, body, None, decimal, separator == ",", notes)
+        frame, cells = _from_cells(header, body, None, decimal, separator == ",", notes)
     elif kind == "workbook":
         from policylab.sources.workbooks import read_sheet
 
         grid, stored = read_sheet(data, title, sheet, notes)
         header, body = split_header(grid, title, notes)
-        frame = _from_cells(header, body, stored, decimal, True, notes)
+        frame, cells = _from_cells(header, body, stored, decimal, True, notes)
     else:
         from policylab.sources.typed_files import read_parquet, read_statistical, tidy_typed
 
@@ -74,10 +97,10 @@ def read_table(
             frame = read_parquet(data, title)
         else:
             frame, labels = read_statistical(data, kind, title, encoding, notes)
-        frame = tidy_typed(frame, decimal, notes)
+        frame = cells = tidy_typed(frame, decimal, notes)
     frame = _without_empty_columns(frame, title, notes)
     frame.attrs = {"notes": notes, "labels": {n: text for n, text in labels.items() if n in frame}}
-    return frame
+    return frame, cells
 
 
 def sheet_names(source: Source, name: str | None = None) -> list[str]:
@@ -122,7 +145,7 @@ def _from_cells(
     decimal: str | None,
     point_is_usual: bool,
     notes: list[str],
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     used = [at for at, name in header.items() if name or (body[at].str.strip() != "").any()]
     changes = []
     if unused := len(header) - len(used):
@@ -139,7 +162,7 @@ def _from_cells(
         # Typed afresh, since that row's gaps changed the types of its columns.
         return _from_cells(header, body.iloc[:-1], stored, decimal, point_is_usual, notes)
     notes.extend(changes)
-    return frame
+    return frame, table.reset_index(drop=True)
 
 
 def _without_empty_columns(frame: pd.DataFrame, title: str, notes: list[str]) -> pd.DataFrame:

@@ -5,7 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from policylab.analysis import Analysis, Results, Simulation, Source
+from policylab.analysis import Analysis, OpeOptions, Results, Simulation, Source, StagePolicy
+from policylab.core.conditions import parse_condition
+from policylab.core.errors import InputError
 from policylab.core.study import Study, data_digest
 from policylab.sources.designs import DESIGNS
 from policylab.sources.examples import EXAMPLES, load_example
@@ -24,24 +26,62 @@ def current() -> Results:
 def open_analysis(study: Study, analysis: Analysis) -> None:
     """Replace the data and all settings. Build the study first, so that a failure loses nothing."""
     st.session_state["results"] = Results(study, analysis)
-    st.session_state["revision"] = st.session_state.get("revision", 0) + 1
+    discard_unapplied()
 
 
 def open_simulation(simulation: Simulation, **options: Any) -> None:
     """``options`` are fields of ``Analysis``."""
-    design = simulation.dialled
-    study = design.study(simulation.n, simulation.seed)
-    label = f"Simulated example: {design.title}"
-    source = Source(label=label, digest=data_digest(study.frame), simulation=simulation)
+    study = simulation.dialled.study(simulation.n, simulation.seed)
+    source = simulated_source(simulation, study)
     open_analysis(study, Analysis(source=source, roles=study.roles, **options))
 
 
 def open_example(key: str, upload: bytes | None = None, **options: Any) -> None:
     """``options`` are fields of ``Analysis``."""
-    example, frame = EXAMPLES[key], load_example(key, upload)
-    study = Study(frame, **example.roles, where=example.where, categorical=example.categorical)
-    source = Source(label=f"Example: {example.title}", digest=data_digest(frame), example=key)
+    study, source = example_data(key, upload)
     open_analysis(study, Analysis(source=source, roles=study.roles, **options))
+
+
+def simulated_source(simulation: Simulation, study: Study) -> Source:
+    label = f"Simulated example: {simulation.dialled.title}"
+    return Source(label=label, digest=data_digest(study.frame), simulation=simulation)
+
+
+def example_data(key: str, upload: bytes | None = None) -> tuple[Study, Source]:
+    example, frame = EXAMPLES[key], load_example(key, upload)
+    source = Source(label=f"Example: {example.title}", digest=data_digest(frame), example=key)
+    return Study(frame, **example.roles), source
+
+
+def switch_data(study: Study, source: Source, **changes: Any) -> None:
+    """Replace the data or its roles, keeping those method settings that still apply."""
+    before = current()
+    otr, ope = before.analysis.otr, before.analysis.ope
+    if _outcome(study) != _outcome(before.study):
+        otr = replace(otr, cost=0.0)  # a cost is in the outcome's units
+    if len(study) != len(before.study):
+        otr = replace(otr, min_leaf=None)
+    if not isinstance(ope.policy, str) and not _still_stated(ope.policy, study):
+        ope = replace(ope, policy=OpeOptions().policy)
+    kept = replace(before.analysis, source=source, roles=study.roles, otr=otr, ope=ope)
+    open_analysis(study, replace(kept, **changes))
+
+
+def _outcome(study: Study) -> object:
+    return study.roles.outcome_columns, study.counted_outcome
+
+
+def _still_stated(policy: tuple[StagePolicy, ...], study: Study) -> bool:
+    """Whether a written policy has a part for each of this study's stages, in its columns."""
+    columns = list(study.frame.columns)
+    try:
+        for part in policy:
+            if part.kind == "condition":
+                parse_condition(part.text, columns)
+    except InputError:
+        return False
+    named = {part.text for part in policy if part.kind == "column"}
+    return len(policy) == len(study.roles.stages) and named <= set(columns)
 
 
 def update(**changes: Any) -> Results:
@@ -51,6 +91,18 @@ def update(**changes: Any) -> Results:
     if analysis != results.analysis:
         results = st.session_state["results"] = Results(results.study, analysis)
     return results
+
+
+def unapplied() -> dict[str, Any]:
+    """A place for uploads and edits that are not yet in use. Opening an analysis empties it."""
+    current()
+    return st.session_state["unapplied"]
+
+
+def discard_unapplied() -> None:
+    """Forget uploads and edits that are not in use, and start each widget from its setting."""
+    st.session_state["unapplied"] = {}
+    st.session_state["revision"] = st.session_state.get("revision", 0) + 1
 
 
 def widget_key(name: str) -> str:

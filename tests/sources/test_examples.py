@@ -12,10 +12,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from policylab.core.conditions import parse_condition
+from policylab import Study, read_table, simulate
 from policylab.core.errors import InputError
 from policylab.sources import examples
-from policylab.sources.examples import EXAMPLES, is_available, load_example
+from policylab.sources.examples import EXAMPLES, SAMPLE_FILES, SampleFile, is_available, load_example
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
 STAND_IN = pd.DataFrame(dict.fromkeys(EXAMPLES["actg175"].needed_columns, (1, 3)))
@@ -89,5 +89,10 @@ def test_the_catalogue_fits_the_real_files() -> None:
     means = load_example("actg175-survival", actg).groupby("arms")["cd420"].mean()
     assert means.round(1).tolist() == [336.1, 403.2, 372.0, 374.3]
     frame = load_example("hillstrom-spenders", hillstrom)
-    where = parse_condition(EXAMPLES["hillstrom-spenders"].where, frame.columns)
-    assert where.evaluate(frame).sum() == 578
+    assert len(Study(frame, **EXAMPLES["hillstrom-spenders"].roles)) == 578
+
+
+@pytest.mark.parametrize("sample", SAMPLE_FILES, ids=lambda sample: sample.name)
+def test_a_sample_file_matches_its_recipe(sample: SampleFile) -> None:
+    recipe = simulate(sample.design, sample.n, seed=sample.seed).round(sample.digits)
+    pd.testing.assert_frame_equal(read_table(sample.path), recipe)
