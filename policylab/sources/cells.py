@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from policylab.core.columns import fold_case
 from policylab.core.errors import listing
 
 MISSING = frozenset(
@@ -31,9 +32,16 @@ def is_missing(cells: pd.Series) -> pd.Series:
 
 
 def merge_labels(labels: pd.Series, counts: np.ndarray, name: str, notes: list[str]) -> pd.Series:
-    """Give labels that differ only in case or a final full stop their commonest spelling."""
+    """Give labels that differ only in case or a final full stop their commonest spelling.
+
+    Genotypes such as AA, Aa and aa stay apart, as `fold_case` decides.
+    """
     plain = labels if labels.dropna().str.isascii().all() else labels.str.normalize("NFKC")
-    key = plain.str.lower().str.removesuffix(".")
+    plain = plain.str.removesuffix(".")
+    # Checked in bulk first, since a column of ids has a million labels and nothing to merge.
+    if plain.str.lower().nunique() == labels.nunique():
+        return labels
+    key = plain.map(fold_case, na_action="ignore")
     if key.nunique() == labels.nunique():
         return labels
     uses = pd.Series(counts, labels.index).groupby(labels).transform("sum")

@@ -14,7 +14,7 @@ from policylab.core.conditions import fold_label
 from policylab.core.errors import require_choice
 from policylab.sources.profiles import ColumnProfile, describe_columns, name_words
 
-__all__ = ["ColumnProfile", "Suggestion", "describe_columns", "suggest_roles"]
+__all__ = ["ColumnProfile", "Suggestion", "describe_columns", "suggest_arms", "suggest_roles"]
 
 
 def _any_word(words: str) -> re.Pattern[str]:
@@ -123,7 +123,7 @@ def suggest_roles(
             covariates.append(name)
         else:
             left_out[name] = "Add it only if it was known before treatment."
-    treated, control = (None, None) if treatment is None else _arms(frame[treatment])
+    treated, control = (None, None) if treatment is None else suggest_arms(frame[treatment])
     repeated = (
         name
         for name, profile in profiles.items()
@@ -156,7 +156,7 @@ def _first_named(
     return next((n for pattern in patterns for n in usable if pattern.search(words[n])), None)
 
 
-def _arms(column: pd.Series) -> tuple[Any, Any]:
+def suggest_arms(column: pd.Series) -> tuple[Any, Any]:
     """The treated and the control label: by their wording, or else the lowest is the control."""
     if not 2 <= column.nunique() <= _MOST_ARMS:
         return None, None

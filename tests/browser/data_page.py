@@ -1,0 +1,87 @@
+"""Filling in the Data page as a user does."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.browser.driver import ROOT
+
+SHARED = ROOT.parent / "shared" / "data"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")
+RANDOMISED = "Randomised, the same chance for everyone"
+ESTIMATED = "Not randomised, or unsure: estimate it"
+
+
+class DataPage:
+    def __init__(self, visitor):
+        self.visitor, self.page = visitor.open("Data"), visitor.page
+
+    @property
+    def context(self):
+        """The line that names the data in use."""
+        return self.page.locator(".pl-context").inner_text()
+
+    @property
+    def problem(self):
+        return " ".join(self.page.locator(".pl-problem").all_inner_texts())
+
+    def settle(self):
+        self.visitor.settle(150)
+        return self
+
+    def upload(self, file, name="trial.csv"):
+        """``file`` is a path, bytes, or a frame to save as CSV."""
+        if isinstance(file, Path):
+            file, name = file.read_bytes(), file.name
+        content = file if isinstance(file, bytes) else file.to_csv(index=False).encode()
+        with self.page.expect_response(re.compile("upload_file")):
+            self.page.locator("input[type=file]").set_input_files(
+                {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+            )
+        self.visitor.settle()
+        return self
+
+    def widget(self, label, stage=None):
+        scope = self.page if stage is None else self.page.locator(f".st-key-stage-{stage}")
+        named = self.page.get_by_test_id("stWidgetLabel").get_by_text(label, exact=True)
+        return scope.get_by_test_id("stElementContainer").filter(has=named)
+
+    def choose(self, label, *options, stage=None):
+        """Pick from a list. For a list of several, these replace what was chosen."""
+        box = self.widget(label, stage)
+        if (clear := box.get_by_role("button", name="Clear all")).count():
+            clear.click()
+            self.settle()
+        for option in options:
+            field = box.locator("input")
+            field.click()
+            field.fill(option)
+            titled = re.compile(rf"^{re.escape(option)}( \(.*)?$".replace("/", r"\/"))
+            self.page.get_by_role("option").filter(has_text=titled).first.click()
+            self.settle()
+        self.page.locator("h1").click()
+        return self
+
+    def tick(self, label, option):
+        self.widget(label).get_by_text(option, exact=True).click()
+        return self.settle()
+
+    def type(self, label, value, stage=None):
+        field = self.widget(label, stage).locator("input")
+        field.fill(str(value))
+        field.press("Enter")
+        return self.settle()
+
+    def press(self, text):
+        self.page.get_by_text(text).locator("visible=true").first.click()
+        return self.settle()
+
+    def confirm(self):
+        self.page.get_by_role("button", name="Confirm roles").click()
+        self.visitor.settle()
+        return self
+
+    def answer(self, better="Higher", assigned=RANDOMISED):
+        """Answer the two questions that are never suggested."""
+        return self.tick("Which is better?", better).choose("How was treatment assigned?", assigned)
