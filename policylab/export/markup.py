@@ -51,9 +51,12 @@ def _table(table: Table) -> str:
         for marked, (name, *cells) in zip(marks, shown.itertuples(name=None), strict=True)
     )
     head = _cells("th", [shown.index.name or "", *shown.columns])
+    spans = "".join(f'<th colspan="{count}">{escape(text)}</th>' for text, count in table.spans)
+    above = f'<tr class="pl-spans"><th></th>{spans}</tr>' * bool(spans)
     return (
-        f'{element("p", table.title, "pl-title")}<div class="pl-table"><table><thead><tr>{head}</tr>'
-        f"</thead><tbody>{''.join(rows)}</tbody></table></div>{element('p', table.note, 'pl-note')}"
+        f'{element("p", table.title, "pl-title")}<div class="pl-table"><table><thead>{above}'
+        f"<tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table></div>"
+        f"{element('p', table.note, 'pl-note')}"
     )
 
 

@@ -4,7 +4,7 @@ A view is a generator of blocks, so a page can show each as soon as it is known.
 block is plain text: whoever draws it does the escaping.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -59,7 +59,8 @@ class Metrics:
 @dataclass(frozen=True, eq=False)
 class Table:
     """``shown`` holds the text to display, with its index as row headings. ``data`` holds the
-    unrounded numbers to download. ``highlight`` marks rows.
+    unrounded numbers to download. ``highlight`` marks rows. ``spans`` heads runs of columns,
+    as pairs of a heading and a count.
     """
 
     title: str
@@ -67,6 +68,7 @@ class Table:
     data: pd.DataFrame
     note: str = ""
     highlight: Sequence[bool] = ()
+    spans: Sequence[tuple[str, int]] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,3 +109,10 @@ Block = (
     | SideBySide
     | Folded
 )
+
+
+def in_pairs(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Two to a row. An odd one out takes a whole row."""
+    for start in range(0, len(blocks), 2):
+        row = blocks[start : start + 2]
+        yield SideBySide(row) if len(row) == 2 else row[0]

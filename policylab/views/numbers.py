@@ -22,7 +22,7 @@ def rounded(value: float, error: float = math.nan, signed: bool = False) -> str:
         text = f"{value:,.{max(places, 0)}f}" if places <= 8 else f"{value:.2g}"
     else:
         text = number_text(value)
-    return ("+" * (signed and value > 0) + text).replace("-", "−")
+    return ("+" * bool(signed and value > 0) + text).replace("-", "−")
 
 
 def interval(row: Mapping[str, float] | pd.Series, signed: bool = False) -> str:
@@ -30,10 +30,19 @@ def interval(row: Mapping[str, float] | pd.Series, signed: bool = False) -> str:
     if math.isnan(row["ci_low"]):
         return NOT_AVAILABLE
     low, high = (rounded(row[end], row["std_error"], signed) for end in ("ci_low", "ci_high"))
-    return f"{low} to {high}"
+    if math.isinf(row["ci_low"]):
+        return "unbounded" if math.isinf(row["ci_high"]) else f"{high} or less"
+    return f"{low} or more" if math.isinf(row["ci_high"]) else f"{low} to {high}"
 
 
 def p_value(value: float) -> str:
     if math.isnan(value):
         return NOT_AVAILABLE
     return "≤ 0.001" if value <= 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+
+
+def share(value: float) -> str:
+    """A percentage that says 0% or 100% only of nobody or everybody."""
+    if 0 < value < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= value < 1 else f"{value:.0%}"

@@ -1,4 +1,4 @@
-"""One look for every figure. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
+"""One look for every figure, in Okabe and Ito's colours, which suit colour-blind readers."""
 
 from collections.abc import Iterable, Mapping
 from html import escape
@@ -22,9 +22,30 @@ def faded(colour: str, opacity: float = 0.16) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
+AXIS = {"gridcolor": faded(NEUTRAL, 0.2), "zeroline": False, "automargin": True}
+
+
 def plot_text(text: object) -> str:
     """Users' text for a figure, where Plotly would otherwise read tags and hover templates."""
     return escape(str(text), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def short_text(text: object, most: int = 26) -> str:
+    """``plot_text`` for a place with little room. The middle goes, as names often share a start."""
+    whole = str(text)
+    keep = (most - 1) // 2
+    return plot_text(whole if len(whole) <= most else f"{whole[:keep]}…{whole[-keep:]}")
+
+
+def reference_line(axis: str, at: float, dash: str = "solid") -> dict[str, Any]:
+    """A layout shape across the whole plot at a value on ``axis``, such as "x", "y" or "x2"."""
+    along, across = axis[0], "y" if axis[0] == "x" else "x"
+    return {
+        "type": "line",
+        "line": {"color": NEUTRAL, "width": 1, "dash": dash},
+        **{f"{along}ref": axis, f"{along}0": at, f"{along}1": at},
+        **{f"{across}ref": "paper", f"{across}0": 0, f"{across}1": 1},
+    }
 
 
 def figure(
@@ -35,7 +56,6 @@ def figure(
     Plotly's validation is skipped because it takes longer than the statistics do; the tests run
     it. Write nested dictionaries in full, since names like ``marker_color`` are not expanded.
     """
-    grid = {"gridcolor": faded(NEUTRAL, 0.2), "zeroline": False, "automargin": True}
     full: dict[str, Any] = {
         "height": height,
         "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
@@ -46,5 +66,5 @@ def figure(
         **layout,
     }
     for axis, title in (("xaxis", x), ("yaxis", y)):
-        full[axis] = {**grid, "title": {"text": plot_text(title)}, **layout.get(axis, {})}
+        full[axis] = {**AXIS, "title": {"text": plot_text(title)}, **layout.get(axis, {})}
     return Figure({"data": list(traces), "layout": full}, _validate=False)

@@ -1,0 +1,160 @@
+"""The first sentence of a page, its headline figures, and where each caveat goes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from policylab.core.caveats import Caveat, Topic
+from policylab.core.errors import listing
+from policylab.methods.fit import RuleFit
+from policylab.methods.ope import PolicyValue
+from policylab.methods.value_checks import UNLIKELY_SHARE
+from policylab.views import numbers
+from policylab.views.blocks import Answer, Block, Folded, Metric, Metrics
+from policylab.views.readings import modifiers
+from policylab.views.wording import AnyResult, Wording, capitalised, difference
+
+STABLE = (
+    0.9  # the share of resampled rules that must agree for a recommendation to be called stable
+)
+HOUSEKEEPING = ("missing-covariate", "rare-levels", "constant-column", "collinear-column")
+REASONS = {
+    "poor-overlap": "too many people have no one like them in the other arm",
+    "small-effective-size": "too few people followed one of the policies",
+    "extreme-tau": "τ is too extreme for this sample",
+    "not-reached": "this quantile is not reached during follow-up",
+    "point-mass": "this quantile is the same under every policy",
+    "propensity-contradicted": "the stated chance of treatment contradicts the data",
+    "covariate-reveals-outcome": "a covariate gives away the outcome",
+    "covariate-reveals-arm": "a covariate gives away the arm",
+    "few-per-term": "there are too few people for so many covariates",
+    "few-clusters": "there are too few clusters",
+    "few-events": "nearly everyone has the same outcome",
+    "missing-outcome": "most outcomes are missing",
+    "direct-estimator": "the direct estimator has no honest interval",
+}
+
+
+def opening(result: AnyResult) -> Iterator[Block]:
+    """The answer, the headline figures if there is a verdict, and the caveats on the data."""
+    if result.verdict.kind == "withheld":
+        yield _withheld(result)
+    else:
+        yield _rule_answer(result) if isinstance(result, RuleFit) else _policy_answer(result)
+        yield Metrics(list(_headline(result)))
+    notes = caveats(result, "data")
+    routine = [note for note in notes if note.code in HOUSEKEEPING]
+    if len(routine) > 2:
+        yield from (note for note in notes if note not in routine)
+        yield Folded("How the covariates were prepared", lambda: routine)
+    else:
+        yield from notes
+
+
+def caveats(result: AnyResult, topic: Topic) -> list[Caveat]:
+    """Those that withhold the verdict are left out: the answer gives them."""
+    return [note for note in result.caveats if note.topic == topic and not note.withholds]
+
+
+def best_rival(result: AnyResult, other_than: str | None = None) -> str:
+    """The affordable policy without covariates that did best. Not reached counts as longest."""
+    rivals = result.comparison.rivals
+    names = ["none", "random"] if "random" in rivals else list(rivals)
+    if other_than is not None:
+        names = [name for name in rivals if name not in (other_than, "random")]
+    values = result.value.loc[names, "estimate"].fillna(np.inf)
+    return (result.study.sample.direction * values).idxmax()
+
+
+def _withheld(result: AnyResult) -> Answer:
+    reasons = [note for note in result.caveats if note.withholds]
+    reason = REASONS.get(reasons[0].code, "the data cannot support one")
+    detail = " ".join(note.message for note in reasons)
+    warning = "The numbers below are for checking, not for deciding."
+    if (
+        isinstance(result, PolicyValue)
+        and all(note.code == "poor-overlap" for note in reasons)
+        and result.overlap.loc["policy", "unlikely_share"] <= UNLIKELY_SHARE[1]
+    ):
+        warning = "This policy's own value is not affected; the comparisons with it are."
+    return Answer(f"No verdict: {reason}.", "withheld", f"{detail} {warning}")
+
+
+def _against_rival(result: AnyResult, words: Wording) -> str:
+    own, rival = result.comparison.name, best_rival(result)
+    row = difference(result.value, own, rival)
+    if result.verdict.kind == "personalise":
+        effect = words.improves(row)
+    else:
+        effect = f"changes the {words.measure} by {words.with_interval(row, change=True)}"
+    return f"compared with {words.policy(rival)}, {words.policy(own)} {effect}"
+
+
+def _best_arm(result: AnyResult, words: Wording) -> str:
+    best = str(result.verdict.best)
+    other = best_rival(result, other_than=best)
+    table = result.contrasts if isinstance(result, RuleFit) else result.value
+    gain = words.improves(difference(table, best, other))
+    return f"putting {words.policy(best)} {gain}, compared with {words.policy(other)}"
+
+
+def _rule_answer(fit: RuleFit) -> Answer:
+    words, (kind, best) = Wording.of(fit), (fit.verdict.kind, fit.verdict.best)
+    versus = _against_rival(fit, words)
+    if kind == "personalise":
+        rivals = "one arm for everyone" if words.budget is None else "treating nobody or a lottery"
+        detail = (
+            f"That is the closest rival: the rule does better than {rivals}, measured on people "
+            "it was not learned from."
+        )
+        return Answer(f"Personalising helps: {versus}.", kind, detail)
+    caution = "That is a lack of evidence for personalising, not evidence against it."
+    if found := modifiers(fit):
+        caution = (
+            f"The average benefit does vary with {listing(found, 4, quote=False)}, but the rule "
+            "was not shown to gain from that: a benefit can vary and still favour the same arm."
+        )
+    if kind == "cannot-tell":
+        detail = f"No single arm is clearly best either. {caution}"
+        return Answer(f"Cannot tell whether personalising helps: {versus}.", kind, detail)
+    lead = "One arm for everyone"
+    if words.budget is not None and best != "none":
+        lead = "One arm for everyone, if the budget allowed"
+    detail = f"There is no evidence that personalising does better: {versus}. {caution}"
+    return Answer(f"{lead}: {_best_arm(fit, words)}.", kind, detail)
+
+
+def _policy_answer(result: PolicyValue) -> Answer:
+    words, kind = Wording.of(result), result.verdict.kind
+    own = result.value.loc["policy"]
+    value = f"under this policy the {words.measure} is {words.with_interval(own)}"
+    versus = _against_rival(result, words)
+    if kind == "personalise":
+        text = f"Personalising helps: {value}, better than with one arm for everyone."
+        return Answer(text, kind, f"{capitalised(versus)}.")
+    caution = "Another policy might still do better."
+    if kind == "cannot-tell":
+        detail = f"{capitalised(versus)}. No single arm is clearly best either. {caution}"
+        return Answer(f"Cannot tell which policy is best: {value}.", kind, detail)
+    text = (
+        f"One arm for everyone: {value}, with no evidence that it beats "
+        f"{words.policy(str(result.verdict.best))}."
+    )
+    return Answer(text, kind, f"{capitalised(_best_arm(result, words))}. {caution}")
+
+
+def _headline(result: AnyResult) -> Iterator[Metric]:
+    words, own = Wording.of(result), result.comparison.name
+    row = result.value.loc[own]
+    label = f"{capitalised(words.measure)} under {words.policy(own)}"
+    yield Metric(label, words.number(row), f"95% interval {words.interval(row)}")
+    for rival in ("none", "all" if words.budget is None else "random"):
+        row = difference(result.value, own, rival)
+        note = f"95% interval {words.interval(row, change=True)}"
+        yield Metric(f"Against {words.policy(rival)}", words.number(row, change=True), note)
+    arms = " then ".join(stage.arms.name(True) for stage in result.study.sample.stages)
+    note = ""
+    if isinstance(result, RuleFit):
+        stable = float((np.concatenate(result.stability) >= STABLE).mean())
+        note = f"{numbers.share(stable)} of its choices hold up on resampling"
+    yield Metric(f"Would get {arms}", ", ".join(map(numbers.share, result.share_treated)), note)

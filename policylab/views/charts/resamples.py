@@ -1,0 +1,74 @@
+"""Histograms, binned here so that the browser gets only a few dozen bars."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from policylab.core.arrays import Array
+from policylab.methods.fit import RuleFit
+from policylab.views import theme
+from policylab.views.blocks import Chart
+from policylab.views.charts.intervals import leading_terms
+from policylab.views.wording import at_stage, stage_rows
+
+MOST_PANELS = 12
+PANEL_HEIGHT = 135
+
+
+def bars(values: Array, edges: Array, colour: str) -> dict[str, Any]:
+    """Values beyond the edges count in the outermost bars."""
+    counts = np.histogram(values.clip(edges[0], edges[-1]), edges)[0]
+    return {
+        "type": "bar",
+        "x": (edges[:-1] + edges[1:]) / 2,
+        "y": counts,
+        "width": np.diff(edges) * 0.92,
+        "marker": {"color": colour},
+        "showlegend": False,
+        "hovertemplate": "%{y:,} near %{x:.3~g}<extra></extra>",
+    }
+
+
+def bootstrap_chart(fit: RuleFit, index: int) -> Chart:
+    draws, marked = fit.draws[index], stage_rows(fit.highlighted, index)
+    places = [0, *leading_terms(fit, index, MOST_PANELS - 1)]
+    across = min(len(places), 6)
+    down = math.ceil(len(places) / across)
+    traces, shapes = [], []
+    axes: dict[str, Any] = {}
+    for panel, place in enumerate(places):
+        number, values = str(panel + 1) if panel else "", draws.iloc[:, place].to_numpy()
+        low, high = np.quantile(values, [0.002, 0.998])
+        edges = np.linspace(low, max(high, low + 1e-9 * (1 + abs(low))), 25)
+        colour = theme.RULE if marked.iloc[place] else theme.NEUTRAL
+        traces.append(bars(values, edges, colour) | {"xaxis": f"x{number}", "yaxis": f"y{number}"})
+        title = {"text": theme.short_text(draws.columns[place], 22), "font": {"size": 12}}
+        axes[f"xaxis{number}"] = {"title": title | {"standoff": 4}, "nticks": 4, "showgrid": False}
+        axes[f"yaxis{number}"] = {"visible": False}
+        zero = theme.reference_line(f"x{number}", 0)
+        shapes.append(zero | {"yref": f"y{number} domain", "line": {"color": theme.ACCENT}})
+    grid = {"rows": down, "columns": across, "pattern": "independent", "xgap": 0.18, "ygap": 0.5}
+    figure = theme.figure(traces, height=PANEL_HEIGHT * down + 40, grid=grid, shapes=shapes, **axes)
+    note = (
+        f"Each coefficient, refitted on {len(draws):,} resamples of the data. Its spread is the "
+        "standard error, and the amber line marks zero."
+    )
+    if len(places) < draws.shape[1]:
+        note += f" The leading {len(places) - 1} of {draws.shape[1] - 1} terms are shown."
+    return Chart(f"Bootstrap histograms{at_stage(fit.study, index)}", figure, note)
+
+
+def stability_chart(fit: RuleFit, index: int) -> Chart:
+    figure = theme.figure(
+        [bars(fit.stability[index], np.linspace(0, 1, 21), theme.RULE)],
+        "Share of resampled rules that make the same choice",
+        "People",
+        height=260,
+        xaxis={"tickformat": ".0%"},
+    )
+    note = (
+        "The rule is learned again on resamples of the data. A choice holds up if at least 90% of "
+        "them agree; near 50%, it is a toss-up."
+    )
+    return Chart(f"Stability of each person's choice{at_stage(fit.study, index)}", figure, note)

@@ -1,0 +1,54 @@
+"""The folded checks that end every method's view."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from policylab.views import numbers
+from policylab.views.blocks import Block, Chart, Folded, Table, Text, in_pairs
+from policylab.views.charts.checks import balance_chart, calibration_chart, overlap_chart
+from policylab.views.wording import AnyResult, Wording, at_stage
+
+PROPENSITY_SOURCES = {
+    "stated": "as stated",
+    "randomized": "the share treated",
+    "constant": "estimated as the same for everyone",
+    "logistic": "estimated by logistic regression",
+    "boosting": "estimated by gradient boosting",
+}
+
+
+def check_charts(result: AnyResult) -> dict[str, Chart]:
+    charts = {"overlap": overlap_chart(result), "calibration": calibration_chart(result)}
+    for index, stage in enumerate(result.study.sample.stages):
+        if stage.history_encoding.terms:
+            charts[f"balance{at_stage(result.study, index)}"] = balance_chart(result, index)
+    return charts
+
+
+def checks(result: AnyResult) -> Folded:
+    def build() -> Iterator[Block]:
+        yield from in_pairs([*check_charts(result).values(), _overlap_table(result)])
+        sources = [
+            f"for {stage.arms.treatment}, {PROPENSITY_SOURCES.get(model, f'estimated by {model}')}"
+            for stage, model in zip(
+                result.study.sample.stages, result.propensity_models, strict=True
+            )
+        ]
+        yield Text(f"The chance of treatment (the propensity) is, {'; '.join(sources)}.", "note")
+
+    return Folded("Checks: overlap, balance and calibration", build)
+
+
+def _overlap_table(result: AnyResult) -> Table:
+    table, words = result.overlap, Wording.of(result)
+    columns = {
+        "Effective people": [f"{size:,.0f}" for size in table["effective_size"]],
+        "Very unlikely": [numbers.share(value) for value in table["unlikely_share"]],
+    }
+    note = (
+        "Effective people: the size of a trial arm that would be as informative. Very unlikely: "
+        "the share who would get an arm that people like them almost never got."
+    )
+    shown = pd.DataFrame(columns, index=[words.label(name) for name in table.index])
+    return Table("Support for each policy", shown, table, note)

@@ -1,0 +1,23 @@
+"""The view of entropy learning."""
+
+from collections.abc import Iterator
+
+from policylab.analysis import Results
+from policylab.views import rules
+from policylab.views.answers import opening
+from policylab.views.blocks import Block, in_pairs
+from policylab.views.charts.curves import outcome_chart
+from policylab.views.charts.intervals import coefficient_chart
+from policylab.views.charts.resamples import bootstrap_chart
+
+
+def entropy_view(results: Results) -> Iterator[Block]:
+    fit = results.entropy
+    yield from opening(fit)
+    coefficients = [coefficient_chart(fit, index) for index in rules.stages_with_terms(fit)]
+    yield from in_pairs([*coefficients, outcome_chart(fit, rules.rule_truth(results, fit))])
+    yield from rules.rule_section(fit)
+    if fit.n_boot:
+        yield from (bootstrap_chart(fit, index) for index in rules.stage_indices(fit))
+    yield from rules.value_section(fit)
+    yield from rules.rule_details(fit)

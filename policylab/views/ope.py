@@ -1,0 +1,122 @@
+"""The view of a policy's evaluation."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from policylab.analysis import Results, StagePolicy
+from policylab.core.rules import Rule
+from policylab.core.sample import Decision
+from policylab.methods.ope import PolicyValue
+from policylab.views import theme
+from policylab.views.answers import caveats, opening
+from policylab.views.blocks import Block, Chart, Folded, Heading, SideBySide, Table, Text, in_pairs
+from policylab.views.charts.curves import Truth, outcome_chart
+from policylab.views.charts.intervals import forest
+from policylab.views.checks import checks
+from policylab.views.tables import estimate_columns, value_table
+from policylab.views.wording import Wording, capitalised, percentile
+
+ESTIMATOR_NAMES = {"dr": "Doubly robust", "ipw": "Inverse probability", "direct": "Direct"}
+
+
+def ope_view(results: Results) -> Iterator[Block]:
+    result = results.ope
+    words = Wording.of(result)
+    yield from opening(result)
+    yield Text(f"The policy evaluated: {policy_words(results)}.")
+    estimators = by_estimator(result)
+    yield SideBySide([outcome_chart(result, _truth(results)), estimator_chart(estimators, words)])
+    yield Heading("The policy beside one arm for everyone")
+    yield value_table(capitalised(words.measure), result.value, words)
+    yield from caveats(result, "value")
+    yield from caveats(result, "table")
+    shown = estimate_columns(estimators, words, capitalised(words.measure))
+    note = (
+        "The direct estimator gets no interval: one that left out its model's error would mislead."
+    )
+    yield Table("This policy by each estimator", shown, estimators, note)
+    if result.uses_quantiles:
+        yield Heading("Averages")
+        yield from in_pairs(list(_averages(result)))
+        yield Folded("Quantiles at every level", lambda: [_curve_table(result)])
+    yield checks(result)
+
+
+def policy_words(results: Results) -> str:
+    policy = results.analysis.ope.policy
+    if isinstance(policy, str):
+        return rule_names(results)[policy]
+    return "; then ".join(map(_stage_words, policy, results.study.sample.stages))
+
+
+def rule_names(results: Results) -> dict[str, str]:
+    """The analysis's own rules, by the name that ``OpeOptions.policy`` gives them."""
+    goal = "mean" if results.otr_is_for_mean else percentile(results.analysis.otr.tau)
+    return {
+        "otr": f"the Quantile OTR page's rule, for the {goal}",
+        "mean": "the mean-optimal rule",
+        "entropy": "the entropy-learning rule",
+    }
+
+
+def _stage_words(part: StagePolicy, stage: Decision) -> str:
+    treated, control = stage.arms.name(True), stage.arms.name(False)
+    return {
+        "all": f"everyone on {treated}",
+        "none": f"everyone on {control}",
+        "condition": f"{treated} when {part.text}, otherwise {control}",
+        "column": f"the arm, or chance of {treated}, in the column {part.text}",
+    }[part.kind]
+
+
+def _truth(results: Results) -> Truth | None:
+    if results.design is None:
+        return None
+    policy = results.policy
+    known = isinstance(policy, Rule) or all(isinstance(part, str) for part in policy)
+    return Truth(results.design, policy if known else None)
+
+
+def by_estimator(result: PolicyValue) -> pd.DataFrame:
+    """The policy's value on the measure that the verdict reads, a row per estimator."""
+    if result.uses_quantiles:
+        table = result.estimators.xs(result.tau, level="tau")
+    else:
+        rows = {key: replace(result, estimator=key).mean.loc["policy"] for key in ESTIMATOR_NAMES}
+        table = pd.DataFrame(rows).T.drop(columns="p_value")
+    return table.rename(index=ESTIMATOR_NAMES).rename_axis(None)
+
+
+def estimator_chart(table: pd.DataFrame, words: Wording) -> Chart:
+    note = (
+        "Direct trusts a model of the outcome, and inverse probability a model of who was treated. "
+        "Doubly robust needs only one of the two to be right. Bars are 95% intervals."
+    )
+    figure = forest(table, table.index.tolist(), [theme.RULE] * len(table), words)
+    return Chart("The estimators side by side", figure, note)
+
+
+def _averages(result: PolicyValue) -> Iterator[Block]:
+    words, (low, high) = Wording.of(result).on_average, result.trim
+    yield value_table(capitalised(words.measure), result.mean, words)
+    span = f"τ = {low:g} to {high:g}"
+    if result.robust_mean["estimate"].hasnans:
+        text = f"There is no tail-robust mean over {span}: follow-up ends before its upper end."
+        yield Text(text, "note")
+    else:
+        note = (
+            "It averages the quantiles over that range, so a few extreme outcomes cannot sway it."
+        )
+        yield value_table(f"Tail-robust mean, {span}", result.robust_mean, words, note)
+
+
+def _curve_table(result: PolicyValue) -> Table:
+    words, curves = Wording.of(result), result.curves
+    parts = [
+        estimate_columns(curves.loc[name], words, words.label(name))
+        for name in curves.index.unique("policy")
+    ]
+    shown = pd.concat(parts, axis=1).rename(index="{:g}".format).rename_axis("τ")
+    return Table(f"Quantiles of {words.outcome}", shown, curves, "Each interval is for its own τ.")

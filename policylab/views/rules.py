@@ -1,0 +1,88 @@
+"""The sections that every learned rule's view has."""
+
+from collections.abc import Iterator
+
+from policylab.analysis import Results
+from policylab.methods.fit import RuleFit
+from policylab.views import tables
+from policylab.views.answers import caveats
+from policylab.views.blocks import Block, Bullets, Folded, Heading, Text, in_pairs
+from policylab.views.charts.curves import Truth
+from policylab.views.charts.resamples import stability_chart
+from policylab.views.checks import checks
+from policylab.views.readings import NOTHING_FOUND, overall_reading, term_readings
+from policylab.views.wording import Wording, at_stage
+
+LONGEST_FORMULA = 16  # terms
+MOST_READINGS = 6
+
+
+def stage_indices(fit: RuleFit) -> range:
+    return range(len(fit.study.sample.stages))
+
+
+def stages_with_terms(fit: RuleFit) -> list[int]:
+    return [k for k, stage in enumerate(fit.study.sample.stages) if stage.encoding.terms]
+
+
+def rule_truth(results: Results, fit: RuleFit) -> Truth | None:
+    return None if results.design is None else Truth(results.design, fit.rule)
+
+
+def rule_section(fit: RuleFit) -> Iterator[Block]:
+    """For each stage, the rule in words, its table, and what the table means."""
+    for index in stage_indices(fit):
+        advised = fit.verdict.kind == "personalise"
+        title = "The rule" if advised else "The fitted rule, which is not a recommendation"
+        yield Heading(title + at_stage(fit.study, index))
+        yield _in_words(fit, index, advised)
+        if fit.learner.form == "tree":
+            yield tables.leaf_table(fit, index)
+            yield tables.modification_table(fit, index)
+        else:
+            yield tables.rule_table(fit, index)
+        if index == stage_indices(fit)[-1]:
+            yield from caveats(fit, "table")
+        if fit.verdict.kind != "withheld":
+            yield from _readings(fit, index)
+
+
+def _in_words(fit: RuleFit, index: int, advised: bool) -> Block:
+    part = fit.rule.stages[index]
+    text = Text(part.describe(), "strong")
+    if not advised:
+        text = Text(f"It would give{part.describe().removeprefix('Give')}")
+    if fit.learner.form == "linear" and len(part.encoding.terms) > LONGEST_FORMULA:
+        return Folded(f"The rule as a formula{at_stage(fit.study, index)}", lambda: [text])
+    return text
+
+
+def _readings(fit: RuleFit, index: int) -> Iterator[Block]:
+    readings = sorted(term_readings(fit, index).values(), key=lambda reading: reading.rank)
+    count = min(sum(reading.rank < NOTHING_FOUND for reading in readings), MOST_READINGS)
+    sentences = [reading.sentence for reading in readings]
+    yield Bullets([overall_reading(fit, index), *sentences[:count]])
+    if rest := sentences[count:]:
+        title = f"A plain reading of {'the other terms' if count else 'each term'}"
+        yield Folded(title + at_stage(fit.study, index), lambda: [Bullets(rest)])
+
+
+def value_section(fit: RuleFit) -> Iterator[Block]:
+    words = Wording.of(fit)
+    yield Heading("What the rule is worth")
+    note = (
+        "Held out means that each person is scored by rules learned the same way without them, "
+        "from a quarter to three quarters of the people, so the value is slightly cautious."
+    )
+    yield tables.value_table(f"Held-out {words.measure}", fit.value, words, note)
+    yield from caveats(fit, "value")
+    for index in stage_indices(fit):
+        yield tables.groups_table(fit, index)
+
+
+def rule_details(fit: RuleFit) -> Iterator[Block]:
+    yield Folded(
+        "How stable is each person's choice?",
+        lambda: in_pairs([stability_chart(fit, index) for index in stage_indices(fit)]),
+    )
+    yield checks(fit)

@@ -1,0 +1,172 @@
+"""How one result's measure, policies and numbers are named in sentences and tables."""
+
+import math
+from dataclasses import dataclass
+
+import pandas as pd
+
+from policylab.core.columns import number_text
+from policylab.core.study import Study
+from policylab.methods.fit import RuleFit
+from policylab.methods.ope import PolicyValue
+from policylab.views import numbers
+from policylab.views.context import outcome_name
+
+AnyResult = RuleFit | PolicyValue
+IN_UNITS = ["estimate", "std_error", "ci_low", "ci_high"]
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def percentile(tau: float) -> str:
+    if tau == 0.5:
+        return "median"
+    rank = f"{100 * tau:g}"
+    endings = {} if rank[-2:-1] in ("1", ".") else {"1": "st", "2": "nd", "3": "rd"}
+    return f"{rank}{endings.get(rank[-1], 'th')} percentile"
+
+
+def at_stage(study: Study, index: int) -> str:
+    """What to add to a title, where there are several stages."""
+    return f", stage {index + 1}" * (len(study.sample.stages) > 1)
+
+
+def stage_rows(table: pd.DataFrame | pd.Series, index: int) -> pd.DataFrame:
+    """One stage's part of a table that may have a ``stage`` level."""
+    return table.loc[index + 1] if table.index.names[0] == "stage" else table
+
+
+def flipped(row: pd.Series) -> pd.Series:
+    """The same difference, taken the other way round."""
+    other = row.copy()
+    other[["estimate", "ci_low", "ci_high"]] = -row[["estimate", "ci_high", "ci_low"]].to_numpy()
+    return other
+
+
+def scaled(row: pd.Series, factor: float) -> pd.Series:
+    """An estimate and its uncertainty times ``factor``, which may be negative."""
+    row = row[IN_UNITS].astype(float) * abs(factor)
+    return flipped(row) if factor < 0 else row
+
+
+def difference(table: pd.DataFrame, first: str, second: str) -> pd.Series:
+    name = f"{first} - {second}"
+    return table.loc[name] if name in table.index else flipped(table.loc[f"{second} - {first}"])
+
+
+@dataclass(frozen=True)
+class Wording:
+    """For the ``tau``-quantile of a study's outcome or, if it is None, the mean."""
+
+    study: Study
+    tau: float | None = None
+    cost: float = 0.0
+    budget: float | None = None
+
+    @classmethod
+    def of(cls, result: AnyResult) -> "Wording":
+        if isinstance(result, PolicyValue):
+            return cls(result.study, result.tau if result.uses_quantiles else None)
+        learner = result.learner
+        budget = learner.budget if "random" in result.comparison.rivals else None
+        return cls(result.study, learner.tau, learner.cost, budget)
+
+    @property
+    def on_average(self) -> "Wording":
+        return Wording(self.study, None, self.cost, self.budget)
+
+    @property
+    def is_risk(self) -> bool:
+        return self.tau is None and self.study.sample.is_yes_no
+
+    @property
+    def outcome(self) -> str:
+        return outcome_name(self.study) + " net of cost" * bool(self.cost)
+
+    @property
+    def measure(self) -> str:
+        """Such as "median of pain" or "risk of relapse"."""
+        sample = self.study.sample
+        if self.tau is not None:
+            return f"{percentile(self.tau)} of {self.outcome}"
+        if self.is_risk:
+            return f"{'chance' if sample.higher_is_better else 'risk'} of {self.outcome}"
+        if math.isfinite(sample.horizon):
+            return f"restricted mean of {self.outcome} (up to {number_text(sample.horizon)})"
+        return f"mean of {self.outcome}"
+
+    @property
+    def direction(self) -> str:
+        """How to read the sign of a difference."""
+        sign = "positive" if self.study.sample.higher_is_better else "negative"
+        kind = "risk difference, in percentage points," if self.is_risk else "difference"
+        return f"A {sign} {kind} favours the first named."
+
+    def policy(self, name: str) -> str:
+        """A policy's name, or that of a difference between two, for the middle of a sentence."""
+        if " - " in name:
+            return " minus ".join(map(self.policy, name.split(" - ")))
+        if name == "random":
+            return f"{100 * (self.budget or 0):g}% treated at random"
+        if name in ("rule", "policy"):
+            return "the rule" if name == "rule" else "this policy"
+        stages, words = self.study.sample.stages, name.split(" then ")
+        pairs = zip(stages, words * (len(stages) // len(words)), strict=True)
+        return "everyone on " + " then ".join(s.arms.name(word == "all") for s, word in pairs)
+
+    def label(self, name: str) -> str:
+        """A policy's name for a table or a legend."""
+        too_dear = self.budget is not None and "all" in name.split(" then ")
+        return capitalised(self.policy(name)) + " (over budget)" * too_dear
+
+    def in_units(self, row: pd.Series) -> pd.Series:
+        return scaled(row, 100 if self.is_risk else 1)
+
+    def number(self, row: pd.Series, change: bool = False) -> str:
+        """A row's estimate. A ``change`` carries its sign."""
+        if math.isnan(row["estimate"]):
+            unreached = self.tau is not None and not change
+            return "not reached" if unreached else numbers.NOT_AVAILABLE
+        row = self.in_units(row)
+        unit = (" points" if change else "%") * self.is_risk
+        return numbers.rounded(row["estimate"], row["std_error"], change) + unit
+
+    def interval(self, row: pd.Series, change: bool = False) -> str:
+        percent = self.is_risk and not change and not math.isnan(row["ci_low"])
+        row = self.in_units(row)
+        if percent and not self.cost:
+            row[["ci_low", "ci_high"]] = row[["ci_low", "ci_high"]].clip(0, 100)
+        return numbers.interval(row, change) + "%" * percent
+
+    def with_interval(self, row: pd.Series, change: bool = False) -> str:
+        estimate = self.number(row, change)
+        if math.isnan(row["estimate"]) and change:
+            estimate = "an amount that follow-up is too short to fix"
+        return f"{estimate} (95% interval {self.interval(row, change)})"
+
+    def size(self, row: pd.Series) -> str:
+        """A change that is known to be positive, with its interval and without signs."""
+        if math.isnan(row["estimate"]):
+            return f"at least {numbers.rounded(row['ci_low'])} (the lower end of its 95% interval)"
+        row = self.in_units(row)
+        amount = numbers.rounded(row["estimate"], row["std_error"])
+        return (
+            f"{amount}{' percentage points' * self.is_risk} (95% interval {numbers.interval(row)})"
+        )
+
+    def improves(self, row: pd.Series) -> str:
+        """The verb and amount for a difference that is clearly for the better."""
+        if self.study.sample.higher_is_better:
+            return f"raises the {self.measure} by {self.size(row)}"
+        return f"lowers the {self.measure} by {self.size(flipped(row))}"
+
+    def needed_to_treat(self, effect: pd.Series) -> str:
+        """From a risk difference between the arms. An interval across zero fixes no number."""
+        row = scaled(effect, self.study.sample.direction)
+        if not (row["ci_low"] > 0 or row["ci_high"] < 0):
+            return "not established"
+        few, many = sorted(math.ceil(1 / abs(row[end])) for end in ("ci_low", "ci_high"))
+        count = f"{math.ceil(1 / abs(row['estimate'])):,} ({few:,} to {many:,})"
+        return count if row["estimate"] > 0 else f"{count} to harm one"
