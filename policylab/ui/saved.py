@@ -30,7 +30,6 @@ def reopen_analysis() -> None:
     if saved is None:
         return
     with guarded():
-        saved.seek(0)
         analysis = ANALYSIS_FILE.load(saved)
         source = analysis.source
         built_in = bool(source.simulation or source.example)
@@ -45,14 +44,12 @@ def reopen_analysis() -> None:
         if differs:
             show_problem(
                 "This is not the data that the analysis was saved with: at least one cell, row or "
-                "column differs, so the numbers may too. Upload the original, or carry on with this."
+                "column differs, so the numbers may too. Upload the original, or carry on."
             )
         label = "Run the analysis on this other data" if differs else "Reopen the analysis"
         if not st.button(label, type="primary", disabled=data is None and not built_in):
             return
         try:
-            if data is not None:
-                data.seek(0)
             results = reopen(analysis, data, other_data=differs)
         except OtherData:
             st.session_state["data-differs"] = upload

@@ -1,0 +1,43 @@
+"""A file of new people, handed back with a recommendation on each row."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from policylab.core import limits
+from policylab.core.rules import Rule
+from policylab.sources.files import read_cells, read_table
+from policylab.sources.packing import Source
+from policylab.views.blocks import Block
+from policylab.views.evidence import SHORT_VERDICTS, scoring_summary
+
+
+def score_file(
+    rule: Rule, file: Source, stage: int, **options: Any
+) -> tuple[pd.DataFrame, list[Block]]:
+    """The file's own cells followed by four new columns, and a summary of them.
+
+    Every row states the evidence, because a file travels without the page that made it.
+    ``options`` are those of ``read_table``.
+    """
+    limits.require_count("stage", stage, 1, len(rule.stages))
+    people, cells = read_table(file, **options), read_cells(file, **options)
+    needed = [item.name for item in rule.stages[stage - 1].encoding.covariates]
+    # The reader drops a column that is empty, which here only means that nobody's value is known.
+    empty = {name: np.nan for name in needed if name in cells and name not in people}
+    added = rule.assess(people.assign(**empty), stage).round({"stability": 3})
+    added["evidence"] = SHORT_VERDICTS[rule.evidence().verdict]
+    notes = [
+        note
+        for note in people.attrs["notes"]
+        if _mentions(note, needed) or not _mentions(note, list(cells.columns))
+    ]
+    summary = list(scoring_summary(rule, added, stage, notes))
+    while added.columns.isin(cells.columns).any():
+        added = added.add_prefix("new_")
+    return pd.concat([cells, added.set_axis(cells.index)], axis="columns"), summary
+
+
+def _mentions(note: str, columns: list[str]) -> bool:
+    return any(f"'{name}'" in note for name in columns)

@@ -1,0 +1,51 @@
+"""Blocks as plain text for a terminal. Figures and folded details are left to the report."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from policylab.core.caveats import Caveat
+from policylab.views.blocks import Answer, Block, Bullets, Heading, Metrics, SideBySide, Table, Text
+
+WIDTH = 100
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Without the characters that a terminal would obey instead of showing."""
+    return CONTROL_CHARACTERS.sub(" ", text)
+
+
+def blocks_text(blocks: Iterable[Block]) -> str:
+    return printable("\n\n".join(filter(None, _paragraphs(blocks))))
+
+
+def _paragraphs(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
+        match block:
+            case Answer(text, _, detail):
+                yield _wrap(f"{text} {detail}")
+            case Heading(text):
+                yield f"{text}\n{'-' * len(text)}"
+            case Text(text):
+                yield _wrap(text)
+            case Bullets(items):
+                yield "\n".join(_wrap(f"- {item}", "  ") for item in items)
+            case Caveat(message=message):
+                yield _wrap(f"Note: {message}", "  ")
+            case Metrics(items):
+                yield "\n".join(
+                    f"{item.label}: {item.value}" + f" ({item.note})" * bool(item.note)
+                    for item in items
+                )
+            case Table(title=title, shown=shown, note=note):
+                table = shown.rename_axis(index=None).to_string()
+                yield "\n".join(filter(None, [title, table, _wrap(note)]))
+            case SideBySide(inner):
+                yield from _paragraphs(inner)
+
+
+def _wrap(text: str, indent: str = "") -> str:
+    return textwrap.fill(
+        text, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )

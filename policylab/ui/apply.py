@@ -1,0 +1,168 @@
+"""The Apply page's widgets: choosing a rule, typing in a person, and scoring a file."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from policylab.analysis import Results
+from policylab.core.columns import number_text
+from policylab.core.encoding import Covariate
+from policylab.core.errors import listing
+from policylab.core.rules import Rule
+from policylab.core.saving import load_rule
+from policylab.export.markup import block_html, element
+from policylab.export.scoring import score_file
+from policylab.export.spreadsheet import csv_bytes
+from policylab.sources.files import sheet_names
+from policylab.ui import state
+from policylab.ui.render import literal, render
+from policylab.views.blocks import Table, Text
+from policylab.views.context import context_line
+from policylab.views.person import person_view, prediction_view
+
+SAVED = "A saved rule"
+ROWS_SHOWN = 20
+
+
+def choose_rule(results: Results) -> Rule | None:
+    """One of the analysis's rules or a saved one, which is None until its file is given."""
+    own = {"Quantile-optimal": "otr", "Mean-optimal": "mean", "Entropy learning": "entropy"}
+    if results.otr_is_for_mean:
+        del own["Quantile-optimal"]
+    choice = st.radio(
+        "Rule",
+        [*own, SAVED],
+        horizontal=True,
+        key=state.widget_key(f"apply-rule-{len(own)}"),
+        persist_state="session",
+        help="The first rules are this analysis's, with the settings on their own pages.",
+    )
+    if choice != SAVED:
+        st.html(element("p", context_line(results), "pl-note pl-context"))
+        return getattr(results, own[choice]).rule
+    # An uploader forgets its file when the page changes, so the rule is kept apart from it.
+    if file := st.file_uploader("Saved rule (.json)", key="apply-rule-file"):
+        st.session_state["saved-rule"] = file.name, load_rule(file)
+    if "saved-rule" not in st.session_state:
+        return None
+    name, rule = st.session_state["saved-rule"]
+    arms = ", then ".join(f"{p.arms.name(True)} against {p.arms.name(False)}" for p in rule.stages)
+    st.html(element("p", f"Saved rule: {name} · {arms}", "pl-note"))
+    return rule
+
+
+def choose_stage(rule: Rule) -> int:
+    names = [f"Stage {k}: {literal(p.arms.treatment)}" for k, p in enumerate(rule.stages, start=1)]
+    if len(names) == 1:
+        return 1
+    key = state.widget_key(f"apply-stage-{len(names)}")
+    choice = st.radio("Decision", names, horizontal=True, key=key, persist_state="session")
+    return names.index(choice) + 1
+
+
+def one_person(results: Results, rule: Rule, stage: int) -> None:
+    study, origin = results.study, rule.origin
+    needed = rule.stages[stage - 1].encoding.covariates
+    no_prediction = _why_no_prediction(results, rule, stage)
+    adjusted = () if no_prediction else study.sample.stages[-1].history_encoding.covariates
+    others = [item for item in adjusted if item.name not in {own.name for own in needed}]
+    form, answer = st.columns([2, 3], gap="large")
+    with form:
+        st.caption("Values start at the study's median or commonest. Clear any that is not known.")
+        values = _fields(needed, origin.digest)
+        if others:
+            st.caption("Not in the rule, and used only for the predicted outcome:")
+            values |= _fields(others, origin.digest)
+    person = pd.DataFrame([values])
+    with answer:
+        render(person_view(rule, person, stage), "person")
+        if no_prediction:
+            render([Text(no_prediction, "note")], "prediction")
+        else:
+            render(prediction_view(study, person, results.analysis.seed), "prediction")
+
+
+def _why_no_prediction(results: Results, rule: Rule, stage: int) -> str:
+    study = results.study
+    if rule.origin.digest != study.digest or not _same_question(rule, results):
+        return (
+            "Predicted outcomes need the analysis that this rule was learned in. Reopen it with "
+            "its data on the Data page to see them."
+        )
+    if stage < len(rule.stages):
+        return "The outcome also depends on later decisions, so it is predicted at the last stage."
+    return ""
+
+
+def _same_question(rule: Rule, results: Results) -> bool:
+    """The roles agree, leaving aside the propensity model, which a saved rule may not keep."""
+    roles = results.study.roles
+    return replace(rule.origin.roles, propensity_model=roles.propensity_model) == roles
+
+
+def _fields(covariates: Sequence[Covariate], digest: str) -> dict[str, Any]:
+    values = {}
+    for start in range(0, len(covariates), 2):
+        for item, column in zip(covariates[start : start + 2], st.columns(2), strict=False):
+            with column:
+                values[item.name] = _field(item, f"person-{digest}-{bool(item.levels)}-{item.name}")
+    return values
+
+
+def _field(item: Covariate, key: str) -> Any:
+    shared: dict[str, Any] = {"placeholder": "not known", "key": key, "persist_state": "session"}
+    # A widget can be cleared only if its own default is empty, so the start is set apart from it.
+    if item.levels:
+        labels = list(item.level_of)
+        usual = next((text for text in labels if text == item.levels[int(item.fill)]), None)
+        st.session_state.setdefault(key, usual)
+        return st.selectbox(literal(item.name), labels, index=None, **shared)
+    st.session_state.setdefault(
+        key, float(f"{item.fill:.4g}") if item.fill % 1 else float(item.fill)
+    )
+    whole = not any(value % 1 for value in (item.low, item.fill, item.high))
+    return st.number_input(
+        literal(item.name),
+        value=None,
+        step=1.0 if whole else float(f"{(item.high - item.low) / 20:.1g}") or 1.0,
+        format="%g",
+        help=f"In the study: {number_text(item.low)} to {number_text(item.high)}",
+        **shared,
+    )
+
+
+def many_people(rule: Rule, stage: int) -> None:
+    needed = [item.name for item in rule.stages[stage - 1].encoding.covariates]
+    wanted = f"It needs the columns {listing(needed, 30)}, in any order. " * bool(needed)
+    render([Text(f"A row per person. {wanted}Other columns are kept as they are.")], "file-help")
+    file = st.file_uploader("New people (CSV, Excel, SPSS, Stata, SAS or Parquet)", key="people")
+    if file is None:
+        return
+    with st.expander("How to read the file"):
+        options: dict[str, Any] = {
+            "sheet": st.selectbox("Sheet", sheet_names(file), None, placeholder="automatic"),
+            "decimal": st.selectbox("Decimal mark", [".", ","], None, placeholder="automatic"),
+        }
+    # Kept, so that typing in the other tab does not read and score a large file again.
+    request = file.file_id, options, rule, stage
+    if st.session_state.get("scored", [None])[0] != request:
+        st.session_state["scored"] = request, *score_file(rule, file, stage, **options)
+    _, table, summary = st.session_state["scored"]
+    render(summary, "scored")
+    st.download_button(
+        "Download with recommendations",
+        partial(csv_bytes, table, index=False),
+        f"{Path(file.name).stem}-scored.csv",
+        "text/csv",
+        type="primary",
+        on_click="ignore",
+    )
+    shown = table.head(ROWS_SHOWN)[[*table.columns[-4:-1], *table.columns[:-4]]]
+    shown = shown.astype(object).fillna("").set_axis(pd.RangeIndex(1, len(shown) + 1, name="Row"))
+    note = f"The first {ROWS_SHOWN} of {len(table):,} rows." * (len(table) > ROWS_SHOWN)
+    st.html(block_html(Table("", shown, table, note)))

@@ -1,0 +1,104 @@
+"""What a rule picks for one person, why, and what to expect under each arm."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from policylab.core.boundaries import Linear
+from policylab.core.caveats import Caveat
+from policylab.core.columns import label_key, number_text
+from policylab.core.rules import Rule
+from policylab.core.study import Study
+from policylab.methods.api import predict_outcomes
+from policylab.views import theme
+from policylab.views.answers import STABLE
+from policylab.views.blocks import Block, Chart, Metric, Metrics, Table, Text
+from policylab.views.context import outcome_name
+from policylab.views.evidence import is_supported
+from policylab.views.numbers import rounded, share
+
+MOST_DRIVERS = 10
+RANGE = {0.1: "Low (10th percentile)", 0.5: "Typical (median)", 0.9: "High (90th percentile)"}
+
+
+def person_view(rule: Rule, person: pd.DataFrame, stage: int) -> Iterator[Block]:
+    """``person`` has one row."""
+    part, answer = rule.stages[stage - 1], rule.assess(person, stage).iloc[0]
+    treated = label_key(answer["recommendation"]) == label_key(part.arms.label(True))
+    if is_supported(rule):
+        choice = Metric("Recommendation", part.arms.name(treated))
+    else:
+        note = "Not advice: see the verdict above."
+        choice = Metric("What the rule would pick", part.arms.name(treated), note)
+    steadiness = "A close call. " * bool(answer["stability"] < STABLE)
+    note = f"{steadiness}The share of resampled rules that agree, not the chance of benefit."
+    yield Metrics([choice, Metric("Stability", share(answer["stability"]), note)])
+    if answer["flags"]:
+        yield Caveat("flags", f"Take care: {answer['flags']}.", withholds=True)
+    drivers = rule.drivers(person, stage).iloc[0]
+    if not isinstance(part.boundary, Linear):
+        yield Text(f"What drove it: this person is in the tree's group “{drivers['leaf']}”.")
+    elif drivers.iloc[1:].any():
+        yield _pushes(drivers, part.arms.name(False), part.arms.name(True))
+    yield Text(f"The rule: {part.describe()}", "note")
+
+
+def _pushes(drivers: pd.Series, control: str, treated: str) -> Chart:
+    terms = drivers.iloc[1:].sort_values(key=abs, ascending=False)
+    bars = {"an average person": drivers.iloc[0], **terms.iloc[:MOST_DRIVERS]}
+    if len(terms) > MOST_DRIVERS:
+        bars[f"{len(terms) - MOST_DRIVERS} other terms"] = terms.iloc[MOST_DRIVERS:].sum()
+    names, pushes = [*bars, "total for this person"], [*bars.values(), drivers.sum()]
+    places, reach = list(range(len(names))), 1.08 * max(map(abs, pushes))
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "x": pushes,
+        "y": places,
+        "marker": {
+            "color": [theme.TREATED if push > 0 else theme.CONTROL for push in pushes],
+            "opacity": [0.55] * len(bars) + [1],
+        },
+        "hovertemplate": "%{x:+.2f}<extra></extra>",
+    }
+    labels = [theme.plot_text(name) for name in names]
+    figure = theme.figure(
+        [trace],
+        height=80 + 28 * len(names),
+        xaxis={
+            "range": [-reach, reach],
+            "tickvals": [-reach / 2, 0, reach / 2],
+            "ticktext": [theme.plot_text(t) for t in (f"← {control}", "", f"{treated} →")],
+            "zeroline": True,
+            "zerolinecolor": theme.NEUTRAL,
+            "showgrid": False,
+        },
+        yaxis={"tickvals": places, "ticktext": labels, "autorange": "reversed", "showgrid": False},
+    )
+    note = (
+        "Each value pushes the rule's score away from an average person's, and the total decides. "
+        "A push shows how the rule works, not that the covariate changes the benefit."
+    )
+    return Chart("What drove it", figure, note)
+
+
+def prediction_view(study: Study, person: pd.DataFrame, seed: int) -> Iterator[Block]:
+    """``person`` has every covariate known at the last decision."""
+    sample, outcome = study.sample, outcome_name(study)
+    row = predict_outcomes(study, person, tuple(RANGE), seed=seed).iloc[0]
+    arms = sample.stages[-1].arms
+    data = row.unstack().loc[["treated", "control"]]
+    data = data.set_axis(pd.Index([arms.name(True), arms.name(False)], name="Arm"))
+    caution = "These are a model's predictions, and their own uncertainty is not shown."
+    if sample.is_yes_no:
+        data = data.set_axis(["Predicted chance"], axis="columns")
+        shown = data.map("{:.1%}".format)
+        event = outcome if study.counted_outcome is not None else f"{outcome} = 1"
+        yield Table(f"Predicted chance of {event} under each arm", shown, data, caution)
+        return
+    data = data.rename(columns=RANGE).rename_axis(columns=None)
+    unreached = f"not reached by {number_text(sample.horizon)}"
+    width = (data.max(axis=None) - data.min(axis=None)) / 5
+    shown = data.map(lambda value: unreached if pd.isna(value) else rounded(value, width))
+    note = f"About 8 in 10 people like this one fall between low and high. {caution}"
+    yield Table(f"Predicted {outcome} under each arm", shown, data, note)
