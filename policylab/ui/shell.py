@@ -28,12 +28,14 @@ PAGE_STYLE = """
 [data-testid="stSidebar"][aria-expanded="true"] { min-width: 215px; max-width: 215px; }
 [data-testid="stSidebarUserContent"] [data-testid="stVerticalBlock"] { gap: .35rem; }
 [data-testid="stHeading"] h1 { padding: 0; }
+[data-testid="stHeading"] [data-testid="stMarkdownContainer"] { margin-bottom: 0; }
+.pl-purpose { padding-bottom: .2rem; }
 .pl-brand { font-size: 1.4rem; font-weight: 700; margin: 0 0 .6rem .5rem; }
 """
 
 
 @contextmanager
-def page(title: str, shows_data: bool = True) -> Iterator[None]:
+def page(title: str, shows_data: bool = True, purpose: str = "") -> Iterator[None]:
     """Wrap a page's body. With ``shows_data``, the data in use is named under the title."""
     st.set_page_config(page_title=f"{title} · policylab", layout="wide")
     st.html(f"<style>{STYLE}{PAGE_STYLE}</style>")
@@ -42,7 +44,10 @@ def page(title: str, shows_data: bool = True) -> Iterator[None]:
         for name, path in PAGES.items():
             if (bundle_root() / path).exists():
                 st.page_link(path, label=name)
-    st.title("policylab" if title == "Home" else title, anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.title("policylab" if title == "Home" else title, anchor=False, width="content")
+        if purpose:
+            st.html(element("p", purpose, "pl-note pl-purpose"), width="content")
     with guarded():
         if shows_data:
             st.html(element("p", context_line(state.current()), "pl-note pl-context"))

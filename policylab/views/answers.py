@@ -1,5 +1,6 @@
 """The first sentence of a page, its headline figures, and where each caveat goes."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,7 +13,7 @@ from policylab.methods.value_checks import UNLIKELY_SHARE
 from policylab.views import numbers
 from policylab.views.blocks import Answer, Block, Folded, Metric, Metrics
 from policylab.views.readings import modifiers
-from policylab.views.wording import AnyResult, Wording, capitalised, difference
+from policylab.views.wording import AnyResult, Wording, capitalised, difference, scaled
 
 STABLE = (
     0.9  # the share of resampled rules that must agree for a recommendation to be called stable
@@ -69,7 +70,9 @@ def best_rival(result: AnyResult, other_than: str | None = None) -> str:
 def _withheld(result: AnyResult) -> Answer:
     reasons = [note for note in result.caveats if note.withholds]
     reason = REASONS.get(reasons[0].code, "the data cannot support one")
-    detail = " ".join(note.message for note in reasons)
+    # Several policies can share one remedy, which is said once, after the last of them.
+    sentences = [part for note in reasons for part in re.split(r"(?<=\.) (?=[A-Z])", note.message)]
+    detail = " ".join(reversed(dict.fromkeys(reversed(sentences))))
     warning = "The numbers below are for checking, not for deciding."
     if (
         isinstance(result, PolicyValue)
@@ -85,9 +88,20 @@ def _against_rival(result: AnyResult, words: Wording) -> str:
     row = difference(result.value, own, rival)
     if result.verdict.kind == "personalise":
         effect = words.improves(row)
+    elif row["ci_low"] == row["ci_high"] == 0:
+        effect = f"gives the same {words.measure}"
+    elif row[["ci_low", "ci_high"]].abs().eq(np.inf).all():
+        effect = f"cannot be judged on the {words.measure}, as follow-up is too short"
+    elif _is_worse(result, rival):
+        effect = f"does worse, changing the {words.measure} by {words.with_interval(row, True)}"
     else:
         effect = f"changes the {words.measure} by {words.with_interval(row, change=True)}"
     return f"compared with {words.policy(rival)}, {words.policy(own)} {effect}"
+
+
+def _is_worse(result: AnyResult, rival: str) -> bool:
+    row = difference(result.value, result.comparison.name, rival)
+    return bool(scaled(row, result.study.sample.direction)["ci_high"] < 0)
 
 
 def _best_arm(result: AnyResult, words: Wording) -> str:
@@ -108,7 +122,7 @@ def _rule_answer(fit: RuleFit) -> Answer:
             "it was not learned from."
         )
         return Answer(f"Personalising helps: {versus}.", kind, detail)
-    caution = "That is a lack of evidence for personalising, not evidence against it."
+    caution = "A lack of evidence for personalising is not evidence against it."
     if found := modifiers(fit):
         caution = (
             f"The average benefit does vary with {listing(found, 4, quote=False)}, but the rule "
@@ -136,10 +150,9 @@ def _policy_answer(result: PolicyValue) -> Answer:
     if kind == "cannot-tell":
         detail = f"{capitalised(versus)}. No single arm is clearly best either. {caution}"
         return Answer(f"Cannot tell which policy is best: {value}.", kind, detail)
-    text = (
-        f"One arm for everyone: {value}, with no evidence that it beats "
-        f"{words.policy(str(result.verdict.best))}."
-    )
+    best = str(result.verdict.best)
+    standing = "which is worse than with" if _is_worse(result, best) else "not shown to beat"
+    text = f"One arm for everyone: {value}, {standing} {words.policy(best)}."
     return Answer(text, kind, f"{capitalised(_best_arm(result, words))}. {caution}")
 
 

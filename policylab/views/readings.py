@@ -62,26 +62,27 @@ def term_readings(fit: RuleFit, index: int) -> dict[str, Reading]:
 
     def read(term: Term) -> Reading:
         name, row = term.name, effects.loc[term.name]
+        subject = f"“{name}”" if " " in name else name
         step, when = natural_step(term, encoding)
         gain = scaled(row, step * fit.study.sample.direction)
         if row["p_adjusted"] < ALPHA:
             grows = gain["estimate"] > 0
             amount = words.size(gain if grows else scaled(gain, -1))
             moves = f"{when}, it {'grows' if grows else 'shrinks'} by {amount}"
-            return Reading(f"Changes the {benefit}", f"{name} changes the {benefit}: {moves}.", 0)
+            return Reading(f"Changes the {benefit}", f"{subject} changes the {benefit}: {moves}.", 0)
         span = f"{when}, the {benefit} moves by {words.with_interval(gain, change=True)}"
         if row["p_value"] < ALPHA:
             span += ", which chance can explain among this many terms"
         absent = f"there is no evidence that it changes the {benefit}: {span}."
         if marked[name]:
-            sentence = f"{name} matters for this quantile, perhaps through the spread, though"
+            sentence = f"{subject} matters for this quantile, perhaps through the spread, though"
             return Reading("Matters for this quantile", f"{sentence} {absent}", 1)
         predicts = prognosis.loc[name, "p_adjusted"] < ALPHA
         facts = ["is significant in the rule"] * bool(in_rule[name])
         facts += ["predicts the outcome"] * bool(predicts)
         if not facts:
-            return Reading("No evidence", f"For {name}, {absent}", NOTHING_FOUND)
-        sentence = f"{name} {' and '.join(facts)}, but {absent}"
+            return Reading("No evidence", f"For {subject}, {absent}", NOTHING_FOUND)
+        sentence = f"{subject} {' and '.join(facts)}, but {absent}"
         if in_rule[name]:
             return Reading("Significant in the rule only", sentence, 2)
         return Reading("Predicts the outcome only", sentence, 3)

@@ -1,0 +1,93 @@
+"""The settings of a quantile- or mean-optimal rule."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from policylab.analysis import OtrOptions, Results
+from policylab.core import limits
+from policylab.ui import controls
+from policylab.ui.state import widget_key
+
+BUDGETS = (0.01, 0.02, *(step / 20 for step in range(1, 21)))
+
+
+def otr_controls(results: Results) -> OtrOptions:
+    options = results.analysis.otr
+    with st.container(border=True):
+        left, middle, right = st.columns([2, 5, 2], gap="medium")
+        with left:
+            options = _objective(results)
+        if options.objective != "mean" and not results.study.sample.is_yes_no:
+            with middle:
+                options = replace(options, tau=controls.tau_slider("otr-tau", options.tau))
+                controls.tau_note(results)
+        with right:
+            help = "How many resampled rules stand behind the intervals and bands."
+            size = controls.bootstrap_slider("otr-size", options.n_boot, help)
+        with st.expander("Method, budget, cost and trees", type="compact"):
+            return _shape(replace(options, n_boot=size))
+
+
+def _objective(results: Results) -> OtrOptions:
+    options = results.analysis.otr
+    if results.study.sample.is_yes_no:
+        st.caption("A yes/no outcome has no useful quantiles, so the rule is for its risk.")
+        return replace(options, objective="auto")
+    names = {False: "Quantile", True: "Mean"}
+    for_mean = controls.choice("Best for the", "otr-goal", names, results.otr_is_for_mean)
+    if for_mean == results.otr_is_for_mean:
+        return options
+    return replace(options, objective="mean" if for_mean else "quantile")
+
+
+def _shape(options: OtrOptions) -> OtrOptions:
+    first, second, third = st.columns(3, gap="medium")
+    with first:
+        help = "As published follows the source step by step. It has no trees or budgets."
+        names = {"default": "Default", "published": "As published"}
+        method = controls.choice("Method", "otr-method", names, options.method, help=help)
+    with third:
+        cost = st.number_input(
+            "Cost of one treatment",
+            min_value=0.0,
+            value=float(options.cost),
+            step=0.1,
+            format="%g",
+            key=widget_key("otr-cost"),
+            help="In the outcome's units (0.01 is one point of risk). Values are then net of it.",
+        )
+    options = replace(options, method=method, cost=cost)
+    if method == "published":
+        return replace(options, form="linear", budget=None)
+    with second:
+        help = "The largest share of people that may be treated, at each stage."
+        budget = controls.stepped(
+            "Budget", "otr-budget", BUDGETS, options.budget or 1.0, _budget_text, help
+        )
+    return _form(replace(options, budget=None if budget == 1 else budget))
+
+
+def _budget_text(budget: float) -> str:
+    return "No limit" if budget == 1 else f"{100 * budget:g}%"
+
+
+def _form(options: OtrOptions) -> OtrOptions:
+    first, second, third = st.columns(3, gap="medium")
+    with first:
+        help = "A linear rule adds up weighted covariates. A tree asks one or two questions."
+        names = {"linear": "Linear", "tree": "Tree"}
+        form = controls.choice("Form of the rule", "otr-form", names, options.form, help=help)
+    if form == "linear":
+        return replace(options, form=form)
+    with second:
+        depth = controls.choice("Questions", "otr-depth", {1: "One", 2: "Up to two"}, options.depth)
+    min_leaf = third.number_input(
+        "Fewest people in a leaf",
+        min_value=1,
+        max_value=limits.ROWS,
+        value=options.min_leaf,
+        placeholder="One in twenty",
+        key=widget_key("otr-leaf"),
+    )
+    return replace(options, form=form, depth=depth, min_leaf=min_leaf)
