@@ -1,6 +1,7 @@
 """The form in which the user confirms what each column is for."""
 
 from dataclasses import replace
+from typing import Literal
 
 import streamlit as st
 
@@ -127,18 +128,22 @@ def _warn_of_repeated_ids(form: Form, draft: Draft) -> None:
 def _offer_confirmation(form: Form, draft: Draft, seed: int) -> None:
     results = state.current()
     is_waiting = form.is_new or draft != form.start or seed != results.analysis.seed
-    with st.container(horizontal=True, vertical_alignment="center"):
-        confirmed = st.button("Confirm roles", type="primary", disabled=not is_waiting)
+    state.unapplied()["notice"] = ""
+    if is_waiting:
+        what = f"'{form.source.label}' is" if form.is_new else "Your changes to the roles are"
+        state.unapplied()["notice"] = f"{what} not in use until you confirm on the Data page."
+        questions = listing(draft.open_questions(), most=12, quote=False)
+        status = f"Still to choose: {questions}." if questions else "Confirm to use these roles."
+        note(f"Not applied yet. {status}", WARNING)
+    else:
+        note("These roles are in use on every page.")
+    with st.container(horizontal=True):
+        # Never disabled, since text that is still being typed only arrives with the click.
+        style: Literal["primary", "secondary"] = "primary" if is_waiting else "secondary"
+        confirmed = st.button("Confirm roles", "confirm-roles", type=style)
         if is_waiting:
             undo = "Discard this file" if form.is_new else "Undo changes"
             st.button(undo, on_click=state.discard_unapplied)
-            questions = listing(draft.open_questions(), most=12, quote=False)
-            status = (
-                f"Still to choose: {questions}." if questions else "Confirm to use these roles."
-            )
-            note(f"Not applied yet. {status}", WARNING)
-        else:
-            note("These roles are in use on every page.")
     if confirmed:
         with guarded():
             roles = draft.roles()

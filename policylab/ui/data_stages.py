@@ -16,10 +16,10 @@ from policylab.ui.data_form import Form, among_labels, note
 from policylab.views.blocks import Bullets
 
 ASSIGNMENTS = {
-    "randomised": "Randomised, the same chance for everyone",
-    "known": "Randomised, with a probability that I know",
-    "column": "Each person's probability is in a column",
-    "estimated": "Not randomised, or unsure: estimate it",
+    "randomised": "Randomised, all with one chance",
+    "known": "With a known probability",
+    "column": "With probabilities in a column",
+    "estimated": "Not randomised, or unsure",
 }
 
 
@@ -60,8 +60,9 @@ def ask_stage(
                 ASSIGNMENTS,
                 start.assignment,
                 index,
-                help="Only you know this. If it was not randomised, the answer holds only if the "
-                "covariates include everything that affected both treatment and outcome.",
+                help="If it was not randomised, each person's chance of treatment is estimated, "
+                "and the answer holds only if the covariates include everything that affected "
+                "both treatment and outcome.",
             ),
         )
     with boxes[1]:

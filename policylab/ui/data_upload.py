@@ -101,7 +101,7 @@ def _offer_samples() -> None:
 
 def announce_upload(form: Form) -> None:
     rows, columns = form.frame.shape
-    roles = "The roles below are suggestions, made from the columns' names."
+    roles = "The roles below are only suggestions."
     if form.kept_from is not None:
         roles = f"The roles below are kept from '{form.kept_from}'."
     note(

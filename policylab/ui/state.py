@@ -99,6 +99,11 @@ def unapplied() -> dict[str, Any]:
     return st.session_state["unapplied"]
 
 
+def unapplied_notice() -> str:
+    """A reminder for other pages that an upload or edit awaits confirmation; empty if none does."""
+    return unapplied().get("notice", "")
+
+
 def discard_unapplied() -> None:
     """Forget uploads and edits that are not in use, and start each widget from its setting."""
     st.session_state["unapplied"] = {}

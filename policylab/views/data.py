@@ -23,8 +23,10 @@ def data_view(results: Results) -> Iterator[Block]:
     yield SideBySide([outcome_chart(study), outcome_table(study)])
     yield from study.caveats
     if len(study.sample.stages) > 1:
-        yield SideBySide([path_chart(study), path_table(study)])
-    yield SideBySide([baseline_table(study), row_flow(study)])
+        yield path_chart(study)
+        yield path_table(study)
+    yield row_flow(study)
+    yield baseline_table(study)
 
 
 def row_flow(study: Study) -> Table:

@@ -34,13 +34,14 @@ def path_table(study: Study) -> Table:
 
 
 def path_chart(study: Study) -> Chart:
-    """A tree of paths, from everyone on the left to each whole path on the right."""
+    """A tree of paths, from the first decision on the left to the last on the right."""
     people: Counter[tuple[int, ...]] = Counter()
     paths = _paths(study)["size"]
     for path, count in paths.items():
-        people.update({path[:length]: count for length in range(len(path) + 1)})
+        people.update({path[:length]: count for length in range(1, len(path) + 1)})
     nodes = list(people)
-    colours = [COLOURS[node[-1]] if node else theme.NEUTRAL for node in nodes]
+    colours = [COLOURS[node[-1]] for node in nodes]
+    later = [node for node in nodes if len(node) > 1]
     # Placed in order, or Plotly shuffles the nodes and their links cross.
     above = [sum(count for path, count in paths.items() if path[: len(n)] > n) for n in nodes]
     middles = [
@@ -50,21 +51,25 @@ def path_chart(study: Study) -> Chart:
         "type": "sankey",
         "arrangement": "snap",
         "valueformat": ",d",
-        "textfont": {"shadow": "none"},
+        "textfont": {"shadow": "none", "size": 14},
         "node": {
-            "label": [theme.plot_text(f"{_step(study, n)}: {people[n]:,}") for n in nodes],
+            "label": [
+                theme.plot_text(f"Stage {len(n)}, {_step(study, n)}: {people[n]:,}") for n in nodes
+            ],
             "color": colours,
-            "x": [0.001 + 0.998 * len(node) / len(study.sample.stages) for node in nodes],
+            "x": [
+                0.001 + 0.998 * (len(node) - 1) / (len(study.sample.stages) - 1) for node in nodes
+            ],
             "y": middles,
             "pad": 8,
             "thickness": 12,
             "line": {"width": 0},
         },
         "link": {
-            "source": [nodes.index(node[:-1]) for node in nodes[1:]],
-            "target": list(range(1, len(nodes))),
-            "value": [people[node] for node in nodes[1:]],
-            "color": [theme.faded(colour, 0.22) for colour in colours[1:]],
+            "source": [nodes.index(node[:-1]) for node in later],
+            "target": [nodes.index(node) for node in later],
+            "value": [people[node] for node in later],
+            "color": [theme.faded(COLOURS[node[-1]], 0.22) for node in later],
         },
     }
     height = int(np.clip(45 * len(paths), 300, 900))
@@ -80,8 +85,6 @@ def _paths(study: Study) -> pd.DataFrame:
 
 def _step(study: Study, path: tuple[int, ...]) -> str:
     """The name of a path's last step."""
-    if not path:
-        return "Everyone"
     if path[-1] == NO_DECISION:
-        return "No decision"
+        return "no decision"
     return study.sample.stages[len(path) - 1].arms.name(path[-1] == TREATED)

@@ -9,8 +9,8 @@ from tests.browser.driver import ROOT
 
 SHARED = ROOT.parent / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")
-RANDOMISED = "Randomised, the same chance for everyone"
-ESTIMATED = "Not randomised, or unsure: estimate it"
+RANDOMISED = "Randomised, all with one chance"
+ESTIMATED = "Not randomised, or unsure"
 
 
 class DataPage:

@@ -15,7 +15,13 @@ import pytest
 from policylab import Study, read_table, simulate
 from policylab.core.errors import InputError
 from policylab.sources import examples
-from policylab.sources.examples import EXAMPLES, SAMPLE_FILES, SampleFile, is_available, load_example
+from policylab.sources.examples import (
+    EXAMPLES,
+    SAMPLE_FILES,
+    SampleFile,
+    is_available,
+    load_example,
+)
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
 STAND_IN = pd.DataFrame(dict.fromkeys(EXAMPLES["actg175"].needed_columns, (1, 3)))
