@@ -85,7 +85,11 @@ class Estimate:
         return table.assign(ci_low=table["estimate"] - margin, ci_high=table["estimate"] + margin)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value - other.value, self.influence - other.influence)
+        # Two routes to one policy differ only by rounding, which must not pass for evidence.
+        value, influence = self.value - other.value, self.influence - other.influence
+        rounding = 1e-12 * (np.abs(self.value) + self.std_error)
+        influence *= ~(covariances(influence, influence) <= rounding**2)[:, None]
+        return Estimate(np.where(np.abs(value) <= rounding, 0.0, value), influence)
 
     def band_critical_value(self, resamples: int, random: np.random.Generator) -> float:
         """The multiple of the standard errors that covers all the estimates at once."""

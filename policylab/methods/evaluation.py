@@ -36,42 +36,40 @@ class Evaluation:
         return np.stack([policy_weight(self.nuisance, policy) for policy in self.versions])
 
     @cached_property
-    def _weights(self) -> Array:
-        weights = self.policy_weights * self.nuisance.observation.complete
+    def _inverse_weights(self) -> Array:
+        """The weight on each person's own outcome, which the direct estimator never uses."""
+        weights = self.policy_weights
         if self.estimator == "ipw":
-            return weights / np.maximum(weights.mean(axis=1, keepdims=True), 1e-12)
+            totals = (weights * self.nuisance.observation.recorded).mean(axis=1, keepdims=True)
+            return weights / np.maximum(totals, 1e-12)
         return weights * (self.estimator == "dr")
 
     @cached_property
-    def mean(self) -> Estimate:
+    def _weights(self) -> Array:
+        return self._inverse_weights * self.nuisance.observation.complete
+
+    def _scores(self, version: int, of_mean: bool) -> Array:
         nuisance = self.nuisance
-        if self.estimator == "ipw":
-            center = (self._weights * nuisance.outcome).mean(axis=1, keepdims=True)
-            scores = (center + self._weights * (nuisance.outcome - center))[:, None]
-        else:
-            part = int(self.estimator == "direct")
-            passes = (follow_policy(nuisance, nuisance.mean, policy) for policy in self.versions)
-            scores = np.stack([done.value()[part] for done in passes])
+        if self.estimator != "ipw":
+            targets = nuisance.mean if of_mean else nuisance.cdf
+            done = follow_policy(nuisance, targets, self.versions[version])
+            return done.value()[int(self.estimator == "direct")]
+        # Normalising the weights is the same as a model that ignores the covariates.
+        weight = self._inverse_weights[version]
+        own = (nuisance.weighted_outcome if of_mean else nuisance.weighted_steps()) * weight
+        return own + own.mean(axis=1, keepdims=True) * (1 - weight * nuisance.observation.recorded)
+
+    @cached_property
+    def mean(self) -> Estimate:
+        scores = np.stack([self._scores(version, True) for version in range(len(self.versions))])
         return self._estimate(scores.mean(axis=(0, 2)), scores)
 
     @cached_property
     def _smooth(self) -> Array:
-        nuisance = self.nuisance
-        reached = nuisance.reached(nuisance.grid.knots)
+        reached = self.nuisance.reached(self.nuisance.grid.knots)
         smooth = np.empty((len(self.versions), *reached.shape), dtype=np.float32)
-        for version, policy in enumerate(self.versions):
-            weight = self._weights[version].astype(np.float32)
-            if self.estimator == "ipw":
-                # Normalising the weights is the same as a model that ignores the covariates.
-                known = nuisance.known_at_knots() * self.policy_weights[version]
-                total = np.maximum(known.mean(axis=-1, keepdims=True), 1e-12)
-                steps = reached * (self.policy_weights[version] * nuisance.observation.complete)
-                steps /= total
-                score = steps + steps.mean(axis=1, keepdims=True) * (1 - known / total)
-            else:
-                done = follow_policy(nuisance, nuisance.cdf, policy)
-                score = done.value()[int(self.estimator == "direct")]
-            smooth[version] = score - reached * weight
+        for version, weight in enumerate(self._weights.astype(np.float32)):
+            smooth[version] = self._scores(version, False) - reached * weight
         return smooth
 
     @cached_property

@@ -161,6 +161,8 @@ class RuleFit(Result):
             for index in range(len(self._boundaries)):
                 found += coefficients.entropy_caveats(self._entropy, index, self._bootstrap(index))
             found += self._beaten_by_direct_search()
+        if "rule - random" in self.contrasts.index:
+            found += self._beaten_by_lottery()
         return tuple(dict.fromkeys(found))
 
     def with_settings(self, **changes: object) -> "RuleFit":
@@ -173,6 +175,17 @@ class RuleFit(Result):
         if self.learner.tau is not None:
             found += quantile_caveats(self.comparison, self.learner.tau)
         return found
+
+    def _beaten_by_lottery(self) -> list[Caveat]:
+        gap = self.contrasts.loc["rule - random"]
+        if not (gap["p_value"] < ALPHA and self.study.sample.direction * gap["estimate"] < 0):
+            return []
+        message = (
+            "Spending the budget by lottery does better than this rule. A rule must treat people "
+            "who look alike the same way, so it may leave budget unspent. Use a lottery, or give "
+            "the rule covariates that tell more people apart."
+        )
+        return [Caveat("lottery-better", message, "value")]
 
     def _beaten_by_direct_search(self) -> list[Caveat]:
         direct = held_out_policies(self.nuisance, Learner(objective="mean", method="default"))

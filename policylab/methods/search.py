@@ -9,6 +9,7 @@ from policylab.core.sample import Units
 
 SMOOTH_RIDGE = 1e-4
 ASCENT_STEPS = 24
+HURDLE = 1.0
 MOST_SEARCH_ROWS = 200_000
 CUTS = np.array([-1.0, 0.0, 1.0], dtype=np.float32)
 
@@ -23,16 +24,25 @@ def robust_search(
     search on the doubly robust benefits finds it in any case. Those judge each step, and the
     last step must also beat what searching pure noise would gain.
     """
-    price = 0.0 if budget is None else max(float(np.quantile(modelled, 1 - budget)), 0.0)
-    benefits = np.stack([modelled, unbiased]) - price
+    benefits = np.stack([modelled, unbiased]) - budget_price(modelled, budget)
     best = within_budget(x, smooth_fit(x, benefits[0]), budget)
-    hurdles = (1.5, np.sqrt(2 * x.shape[1] + 4))
+    hurdles = (HURDLE, np.sqrt(2 * x.shape[1] + 4))
     for rival, hurdle in zip(direct_search(x, benefits, best), hurdles, strict=True):
         rival = within_budget(x, rival, budget)
-        gains = units.totals(benefits[1] * (1.0 * (x @ rival > 0) - (x @ best > 0)))
-        if gains.sum() > hurdle * np.linalg.norm(gains):
+        if advantage(x, rival, best, benefits[1], units) > hurdle:
             best = rival
     return as_boundary(x, best)
+
+
+def advantage(x: Array, rule: Array, other: Array, benefit: Array, units: Units) -> float:
+    """How much more benefit one rule collects than another, in standard errors."""
+    gains = units.totals(benefit * (1.0 * (x @ rule > 0) - (x @ other > 0)))
+    return float(gains.sum() / (np.linalg.norm(gains) + 1e-300))
+
+
+def budget_price(benefit: Array, budget: float | None) -> float:
+    """The least benefit that earns a place when only a share can be treated."""
+    return 0.0 if budget is None else max(float(np.quantile(benefit, 1 - budget)), 0.0)
 
 
 def smooth_fit(x: Array, benefit: Array) -> Array:

@@ -7,10 +7,14 @@ from policylab.core.boundaries import Boundary, Linear
 from policylab.core.estimates import influence_of_mean
 from policylab.core.learner import Learner
 from policylab.core.resampling import normal_draws, resample_counts
+from policylab.core.sample import Units
 from policylab.methods.learning import choose_boundary, gain_sign, scores_at
+from policylab.methods.search import advantage, budget_price, direct_search, within_budget
 from policylab.nuisance.crossfit import Nuisance
 
 RESAMPLED_TREES = 20
+NEARBY = 2.2  # scales the share of people counted as near the boundary, which falls as n grows
+MISFIT = 0.4
 
 
 def linear_draws(
@@ -21,35 +25,57 @@ def linear_draws(
     The ordinary bootstrap fails for a maximiser of a step function, so this resamples a smoothed
     one. Near the boundary the benefit is close to a multiple of the rule's score. A multiplier
     bootstrap of the regression of the doubly robust benefits there says how far that plane could
-    tilt or shift.
+    tilt or shift. The best line may also lie somewhere else altogether, so the line that direct
+    search finds takes over a resample as often as the data would prefer it.
     """
     sign, units = gain_sign(nuisance, learner), nuisance.sample.units
     draws = []
-    for scores, boundary in zip(
-        scores_at(nuisance, learner, boundaries).scores, boundaries, strict=True
-    ):
+    for scores in scores_at(nuisance, learner, boundaries).scores:
+        boundary, rows = boundaries[scores.index], scores.stage.rows
         assert isinstance(boundary, Linear)
-        stage, rule = scores.stage, np.array(boundary.coefficients)
-        x, score = stage.terms, stage.terms @ rule
-        modelled, unbiased = sign * scores.modelled_effect[0], sign * scores.effect[0]
-        distance = np.abs(score)
-        people = int(stage.decided.sum())
-        nearest = min(1.0, 1.1 * (people / len(rule)) ** -0.2)
-        width = np.quantile(distance[stage.rows], nearest) + 1e-9
-        kernel = stage.decided / (1 + (distance / width) ** 2) ** 2
-        inverse = np.linalg.pinv((x.T * kernel) @ x, hermitian=True)
-        price = 0.0
-        if learner.budget is not None:
-            price = max(float(np.quantile(modelled[stage.rows], 1 - learner.budget)), 0.0)
-        steepness = max((kernel * score) @ (modelled - price) / (kernel @ score**2 + 1e-30), 0.0)
-        local = inverse @ ((kernel * (unbiased - price)) @ x)
-        residual = kernel * (unbiased - price - x @ local)
-        influence = influence_of_mean(inverse @ (x.T * residual) * len(x), units)
+        benefits = sign * np.vstack([scores.modelled_effect, scores.effect])[:, rows].astype(float)
+        benefits -= budget_price(benefits[0], learner.budget)
+        deciding = units if isinstance(rows, slice) else units.take(rows)
+        x, rule = scores.stage.terms[rows], np.array(boundary.coefficients)
+        rival = within_budget(x, direct_search(x, benefits[:1], rule)[0], learner.budget)
         random = stream(nuisance.seed, f"coefficients {scores.index}")
-        planes = steepness * rule + normal_draws(influence @ influence.T, count, random)
-        planes += 1e-30 * rule  # with no benefit and no noise, the rule stays as it is
-        draws.append(planes / np.linalg.norm(planes, axis=1, keepdims=True))
+        own, others = (
+            _draws_around(x, center, benefits, deciding, count, random) for center in (rule, rival)
+        )
+        rival_wins = random.standard_normal(count) < advantage(
+            x, rival, rule, benefits[1], deciding
+        )
+        draws.append(np.where(rival_wins[:, None], others, own))
     return draws
+
+
+def _draws_around(
+    x: Array, rule: Array, benefits: Array, units: Units, count: int, random: np.random.Generator
+) -> Array:
+    modelled, unbiased = benefits
+    score = x @ rule
+    nearest = min(NEARBY * (units.count / len(rule)) ** -0.2, 0.95)
+    width = np.quantile(np.abs(score), nearest) + 1e-9
+    kernel = 1 / (1 + (score / width) ** 2) ** 2
+    steepness = max((kernel * score) @ modelled / (kernel @ score**2 + 1e-30), 0.0)
+    # Where the benefit is flat across the boundary, people do little to hold it in place.
+    grip = np.abs(modelled) / (np.abs(score) + width / 4) + 1e-30
+    grip = 0.95 * grip / np.average(grip, weights=kernel) + 0.05
+    levers = np.linalg.pinv((x.T * (kernel * grip)) @ x, hermitian=True) @ (x.T * kernel)
+    noise = levers * (unbiased - modelled) * len(x)
+    influence = influence_of_mean(noise, units)
+    covariance = influence @ influence.T
+    # Where the data pull away from the rule, as beside a jump in the benefit, the rule is that
+    # much less certain.
+    across = np.eye(len(rule)) - np.outer(rule, rule)
+    misfit = across @ np.linalg.pinv((x.T * kernel) @ x, hermitian=True) @ ((kernel * unbiased) @ x)
+    covariance += MISFIT * np.outer(misfit, misfit)
+    # With no benefit and no noise, the rule stays as it is.
+    planes = (steepness + 1e-30) * rule + normal_draws(covariance, count, random)
+    # Unit length is defined by the sample's means and spreads, which are estimates too.
+    stretch = rule[0] * score + x[:, 1:] ** 2 @ rule[1:] ** 2 / 2
+    lengths = 1 + np.linalg.norm(influence_of_mean(stretch, units)) * random.standard_normal(count)
+    return planes * (lengths / np.linalg.norm(planes, axis=1))[:, None]
 
 
 def resampled_trees(

@@ -33,13 +33,13 @@ def overlap_caveats(comparison: Comparison) -> Iterator[Caveat]:
                 "almost never got, so its value leans on extrapolation. Restrict the study to "
                 "people who could have had either arm."
             )
-            yield Caveat("poor-overlap", message, "value", unlikely > UNLIKELY_SHARE[0])
+            yield Caveat("poor-overlap", message, "value", unlikely > UNLIKELY_SHARE[0], name)
         elif size < EFFECTIVE_SIZE[1]:
             message = (
                 f"The value of {policy} rests on about {size:.0f} people after weighting, so its "
                 "interval is rough. More data would help."
             )
-            yield Caveat("small-effective-size", message, "value", size < EFFECTIVE_SIZE[0])
+            yield Caveat("small-effective-size", message, "value", size < EFFECTIVE_SIZE[0], name)
     # Valid weights average one. If the fixed policies' do and this one's do not, it is to blame.
     units = comparison.nuisance.sample.units
     own = comparison.evaluations[comparison.name].policy_weights[-1]

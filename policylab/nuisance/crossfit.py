@@ -69,20 +69,22 @@ class Nuisance:
         return Grid.of(self.outcome)
 
     @cached_property
+    def weighted_outcome(self) -> Array:
+        return self.observation.weighted(self.outcome[None])
+
+    def weighted_steps(self) -> Array:
+        """Whether each outcome is at most each knot, weighted for those that were not observed."""
+        return self.observation.weighted(self.reached(self.grid.knots).astype(np.float32))
+
+    @cached_property
     def mean(self) -> Targets:
-        weight = self.observation.complete
-        return self._targets(
-            self.outcome[None] * weight, weight, self._cross_fit(-1, self._fit_mean)
-        )
+        model = self._cross_fit(-1, self._fit_mean, self.observation.recorded)
+        return self._targets(self.weighted_outcome, model)
 
     @cached_property
     def cdf(self) -> Targets:
-        model = self._cross_fit(-1, self._cdf_fitter())
-        observed = self.reached(self.grid.knots) * self.observation.complete.astype(np.float32)
-        return self._targets(observed, self.known_at_knots(), model)
-
-    def known_at_knots(self) -> Array:
-        return self.observation.known(self.grid.thresholds[:, None] + self.charge)
+        model = self._cross_fit(-1, self._cdf_fitter(), self.observation.complete)
+        return self._targets(self.weighted_steps(), model)
 
     def reached(self, places: Array) -> Array:
         """Whether each person's outcome is at most each of some values in the support."""
@@ -97,7 +99,8 @@ class Nuisance:
 
         def train() -> Predictor:
             index = len(self.sample.stages) - 1
-            rows = self._training_rows(index, np.arange(len(self.sample)))
+            weight = self.observation.complete if quantiles else self.observation.recorded
+            rows = self._training_rows(index, np.arange(len(self.sample)), weight)
             fit = self._cdf_fitter() if quantiles else self._fit_mean
             return fit(self._models(index, -1, rows), rows)
 
@@ -113,25 +116,31 @@ class Nuisance:
         return Nuisance(sample, [(everyone, everyone)], propensities, observation, *settings)
 
     def _fit_mean(self, models: OutcomeModels, rows: Array) -> Predictor:
-        return models.mean(self.outcome[rows], self.observation.complete[rows])
+        weight = np.maximum(self.observation.recorded[rows], 1e-9)
+        return models.mean(self.weighted_outcome[0, rows] / weight, weight)
 
     def _cdf_fitter(self) -> Callable[[OutcomeModels, Array], Predictor]:
         y, thresholds = self.grid.modelling_scale(stream(self.seed, "ties"))
         weight = self.observation.complete
         return lambda models, rows: models.cdf(y[rows], weight[rows], thresholds)
 
-    def _training_rows(self, index: int, rows: Array) -> Array:
+    def _training_rows(self, index: int, rows: Array, weight: Array | None) -> Array:
         usable = self.sample.stages[index].decided[rows]
-        if index == len(self.sample.stages) - 1:
-            usable = usable & (self.observation.complete[rows] > 0)
+        if weight is not None:
+            usable = usable & (weight[rows] > 0)
         return at_most(rows[usable] if usable.sum() > 1 else rows, MOST_TRAINING_ROWS)
 
-    def _cross_fit(self, index: int, fit: Callable[[OutcomeModels, Array], Predictor]) -> Array:
+    def _cross_fit(
+        self,
+        index: int,
+        fit: Callable[[OutcomeModels, Array], Predictor],
+        weight: Array | None = None,
+    ) -> Array:
         index %= len(self.sample.stages)
         stage = self.sample.stages[index]
         table = np.empty(0)
         for fold, (train, test) in enumerate(self.splits):
-            rows = self._training_rows(index, train)
+            rows = self._training_rows(index, train, weight)
             predict = fit(self._models(index, fold, rows), rows)
             for piece in np.array_split(test, len(test) // PREDICTION_ROWS + 1):
                 values = predict(stage.history[piece])
@@ -151,15 +160,16 @@ class Nuisance:
             return self.shared.get(("models", index, fold), prepare)
         return prepare()
 
-    def _targets(self, weighted: Array, known: Array, model: Array) -> Targets:
-        """Let the model stand in, without bias, for what was not observed."""
+    def _targets(self, weighted: Array, model: Array) -> Targets:
+        """Let the model stand in, without bias, for outcomes that are missing."""
+        known = self.observation.recorded
         if (known == 1).all():
             return Targets(weighted, model)
         last = self.sample.stages[-1]
         fitted = own_arm(model, last.treated)
         if not last.decided.all():
             rest = ~last.decided
-            total = np.maximum(known[..., rest].sum(axis=-1, keepdims=True), 1)
+            total = max(known[rest].sum(), 1)
             fitted[:, rest] = weighted[:, rest].sum(axis=1, keepdims=True) / total
         return Targets((weighted + (1 - known) * fitted).astype(model.dtype), model)
 

@@ -12,6 +12,7 @@ from policylab.nuisance.propensity import Splits, estimate_propensity
 
 LEAST_UNCENSORED = 0.02
 COX_RIDGE = 4.0
+TIME_STEPS = np.arange(1, 25) / 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +50,27 @@ class Observation:
         followed = self.censoring.weight(self.sample.outcome, "left")
         return self.recorded * ~self.sample.censored * followed
 
-    def known(self, thresholds: Array) -> Array:
-        """The weight for it being known whether the outcome is at most each threshold."""
+    def weighted(self, values: Array) -> Array:
+        """Functions of the outcome, a row each, weighted so that censoring leaves no bias.
+
+        Those with an exact time stand in for those without. What each censored person's
+        survival so far says of them is added back, which makes this as precise as Kaplan-Meier.
+        """
+        weighted = values * self.complete.astype(values.dtype)
         if self.censoring is None:
-            return self.recorded
-        still_followed = self.recorded * self.censoring.weight(thresholds, "right")
-        return np.where(self.sample.outcome <= thresholds, self.complete, still_followed)
+            return weighted
+        time = self.sample.outcome
+        steps = np.array([-np.inf, *np.unique(np.nanquantile(time, TIME_STEPS)), np.inf])[:, None]
+        followed = self.recorded * self.censoring.weight(steps, "right")
+        # The weight for its being known, at each step, whether the event has happened.
+        known = np.where(time <= steps, self.complete, followed)
+        at_risk = time > steps[:-1]
+        surprises = at_risk * -np.diff(known, axis=0)
+        for arm in (self.censoring.treated, ~self.censoring.treated):
+            peers = at_risk[:, arm] * self.complete[arm]
+            expected = values[:, arm] @ peers.T / np.maximum(peers.sum(axis=1), 1e-12)
+            weighted[:, arm] += expected @ surprises[:, arm]
+        return weighted
 
     def take(self, sample: Sample, rows: Array) -> "Observation":
         model = self.censoring

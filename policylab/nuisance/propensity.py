@@ -16,6 +16,11 @@ from policylab.nuisance.regression import fit_logistic
 MOST_TRAINING_ROWS = 100_000
 FEWEST_FOR_BOOSTING = 5_000
 SMALLEST_CHANCE = 0.01
+CLEARLY_BETTER = 1.0  # standard errors
+CANDIDATES = {
+    "auto": ("constant", "logistic", "curved logistic", "boosting"),
+    "logistic": ("logistic", "curved logistic"),
+}
 
 Splits = Sequence[tuple[Array, Array]]  # training rows and held-out rows
 
@@ -45,25 +50,30 @@ def known_propensity(chance: Array, happened: Array, at_risk: Array, model: str)
 def estimate_propensity(
     x: Array, happened: Array, at_risk: Array, splits: Splits, model: Any, seed: int
 ) -> Propensity:
-    """Cross-fit ``model``. "auto" takes the candidate with the least held-out log loss."""
+    """Cross-fit ``model``. A choice among models goes by held-out log loss.
+
+    A more flexible model must win clearly, since its errors turn into extreme weights.
+    """
     share = happened[at_risk].mean()
-    candidates = [model]
-    if isinstance(model, str) and model == "auto":
-        candidates = ["constant", "logistic", "boosting"]
-        candidates = candidates[
-            : 1 if x.shape[1] == 1 else 2 + (at_risk.sum() >= FEWEST_FOR_BOOSTING)
-        ]
-    fits = []
-    for candidate in candidates:
+    candidates = CANDIDATES.get(model, (model,)) if isinstance(model, str) else (model,)
+    if len(candidates) > 1 and at_risk.sum() < FEWEST_FOR_BOOSTING:
+        candidates = tuple(name for name in candidates if name != "boosting")
+
+    def cross_fit(candidate: Any) -> Propensity:
         chance = np.full(len(x), share)
-        for train, test in splits:
+        for train, test in splits if candidate != "constant" and x.shape[1] > 1 else ():
             train = at_most(train[at_risk[train]], MOST_TRAINING_ROWS)
-            label = happened[train]
-            if candidate != "constant" and x.shape[1] > 1 and 2 <= label.sum() <= len(train) - 2:
+            if 2 <= (label := happened[train]).sum() <= len(train) - 2:
                 chance[test] = _fit(candidate, x[train], label, seed)(x[test])
         name = candidate if isinstance(candidate, str) else type(candidate).__name__
-        fits.append(known_propensity(chance, happened, at_risk, name))
-    best = max(fits, key=lambda fit: np.log(np.maximum(fit.received, 1e-9)).sum())
+        return known_propensity(chance, happened, at_risk, name)
+
+    best = cross_fit(candidates[0])
+    for rival in map(cross_fit, candidates[1:]):
+        gains = np.log(np.maximum(rival.received, 1e-9) / np.maximum(best.received, 1e-9))
+        # Leaving the constant needs no margin: ignoring real confounding is the worse mistake.
+        if gains.sum() > (best.model != "constant") * CLEARLY_BETTER * np.linalg.norm(gains):
+            best = rival
     # An arm that is rare for everyone is not clipped for being rare.
     floor = min(SMALLEST_CHANCE, share / 10, (1 - share) / 10)
     clipped = int((best.received < floor).sum())
@@ -71,8 +81,8 @@ def estimate_propensity(
 
 
 def _fit(model: Any, x: Array, label: Array, seed: int) -> Callable[[Array], Array]:
-    if model == "logistic":
-        regression = fit_logistic(Candidates(x), label)
+    if model in ("logistic", "curved logistic"):
+        regression = fit_logistic(Candidates(x, flexible=model != "logistic"), label)
         return lambda new: expit(regression.predict(new)[0])
 
     from sklearn.base import clone  # slow to import, and most studies never need it

@@ -16,7 +16,7 @@ from policylab.nuisance.features import Candidates, Extras, bounded
 
 SCREENING_ROUNDS = 3
 UNPENALISED = 1e-4
-PRIOR_DOUBT = 8.0
+PRIOR_DOUBT = 200.0
 PREDICTION_ROWS = 20_000
 
 
@@ -118,12 +118,12 @@ def _shrunk_least_squares(
 
 def _updated_precision(fit: Array, hessian: Array, precision: Array, groups: Array) -> Array:
     """MacKay's update, halfway between each coefficient's own evidence and its group's."""
-    determined = np.maximum(1 - precision * np.linalg.inv(hessian).diagonal(), 1e-6)
+    posterior = np.linalg.inv(hessian).diagonal()
+    determined = np.maximum(1 - precision * posterior, 1e-6)
     shared = np.bincount(groups, fit**2) / np.maximum(np.bincount(groups, determined), 1e-6)
-    # A small group says little about its own prior, so it is shrunk less. Some of every slope
+    # A small group says little about its own prior, so it is hardly shrunk. Some of every slope
     # is always left, so that people can be ranked.
-    floor = (
-        PRIOR_DOUBT / np.bincount(groups)[groups] / np.maximum(hessian.diagonal() - precision, 1)
-    )
+    sampling = np.minimum(posterior / determined, 1)
+    floor = sampling * (PRIOR_DOUBT / np.bincount(groups)[groups] ** 2 + 0.05)
     variance = (fit**2 / determined + shared[groups]) / 2 + floor
     return np.where(groups > 0, 1 / variance, UNPENALISED)

@@ -14,7 +14,8 @@ from policylab.core.errors import InputError, require_choice
 from policylab.core.roles import Roles, Stage
 from policylab.core.study import Study
 
-POPULATION = 2**15
+POPULATION = 32_749  # a prime
+LATTICE_GENERATOR = 13114  # the best of 500 in eight dimensions by the weighted P2 criterion
 NOISE_LEVELS = (np.arange(4096) + 0.5) / 4096
 DIAL_RANGES = {
     "effect": (-3.0, 3.0),
@@ -102,9 +103,12 @@ class Design:
         """A fresh sample with its roles. ``options`` replace fields of ``Roles``."""
         return Study.from_roles(self.sample(n, seed), replace(self.roles, **options))  # type: ignore[arg-type]
 
-    def population(self, strategy: Strategy) -> "Population":
-        columns, center, scale = self._run(_even_points(), strategy)
-        return Population(columns, center, scale, self._noise_quantiles, self.noise_mean)
+    def population(self, strategy: Strategy | None) -> "Population":
+        """Everyone under a strategy or, if it is None, as treatment is given in a sample."""
+        points = _even_points(self.inputs + len(self.roles.stages) + 1)
+        columns, center, scale = self._run(points, strategy)
+        noise = self._noise_quantiles, self.noise_mean, points[-1]
+        return Population(columns, center, scale, *noise)
 
     def noise(self, levels: Array) -> Array:
         """Student's t or, if ``skewed``, generalised Pareto: normal and exponential at no tails."""
@@ -145,6 +149,7 @@ class Population:
     scale: Array
     noise_quantiles: Array
     noise_mean: float
+    noise_offsets: Array
 
     def means(self) -> Array:
         return self.center + self.scale * self.noise_mean
@@ -156,7 +161,7 @@ class Population:
 
     def quantiles(self, levels: Sequence[float] | Array) -> Array:
         """From eight evenly spread noise values per person, offset from one person to the next."""
-        offsets = _even_points()[-1, :, None] + np.arange(8)
+        offsets = self.noise_offsets[:, None] + np.arange(8)
         noise = self.noise_quantiles[(offsets * (len(NOISE_LEVELS) / 8)).astype(int)]
         return np.quantile(self.center[:, None] + self.scale[:, None] * noise, levels)
 
@@ -166,8 +171,7 @@ class Population:
 
 
 @cache
-def _even_points() -> Array:
-    """Sobol points, a row per dimension."""
-    from scipy.stats import qmc  # slow to import, and only a truth needs it
-
-    return np.ascontiguousarray(qmc.Sobol(24, rng=0).random(POPULATION).T)
+def _even_points(dimensions: int) -> Array:
+    """A Korobov lattice, a row per dimension: far more even than random numbers."""
+    steps = [pow(LATTICE_GENERATOR, power, POPULATION) for power in range(dimensions)]
+    return (np.outer(steps, np.arange(POPULATION)) % POPULATION + 0.5) / POPULATION
