@@ -33,6 +33,7 @@ def choice(label: str, name: str, names: Mapping[Any, str], value: Value, **opti
         list(names),
         default=value,
         required=True,
+        wrap=True,
         format_func=names.__getitem__,
         key=widget_key(name),
         **options,

@@ -29,7 +29,7 @@ EQUALS = {"==": "is", "!=": "is not"}
 def ope_controls(results: Results) -> OpeOptions:
     """A policy that cannot be used is refused here, so the last good one stays in the settings."""
     options, has_quantiles = results.analysis.ope, not results.study.sample.is_yes_no
-    with st.container(border=True):
+    with st.container(border=True, gap="xsmall"):
         left, middle, right = st.columns([4, 4, 2], gap="medium")
         names = {**rule_names(results), "own": "a policy of my own"}
         if results.otr_is_for_mean and options.policy != "mean":
@@ -44,7 +44,7 @@ def ope_controls(results: Results) -> OpeOptions:
         if has_quantiles:
             with middle:
                 options = replace(options, tau=controls.tau_slider("ope-tau", options.tau))
-                controls.tau_note(results)
+            controls.tau_note(results)
         with right:
             help = "How many draws stand behind the bands around the curves."
             size = controls.bootstrap_slider("ope-size", options.n_boot, help)

@@ -14,14 +14,14 @@ BUDGETS = (0.01, 0.02, *(step / 20 for step in range(1, 21)))
 
 def otr_controls(results: Results) -> OtrOptions:
     options = results.analysis.otr
-    with st.container(border=True):
+    with st.container(border=True, gap="xsmall"):
         left, middle, right = st.columns([2, 5, 2], gap="medium")
         with left:
             options = _objective(results)
         if options.objective != "mean" and not results.study.sample.is_yes_no:
             with middle:
                 options = replace(options, tau=controls.tau_slider("otr-tau", options.tau))
-                controls.tau_note(results)
+            controls.tau_note(results)
         with right:
             help = "How many resampled rules stand behind the intervals and bands."
             size = controls.bootstrap_slider("otr-size", options.n_boot, help)

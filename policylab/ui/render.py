@@ -32,7 +32,8 @@ def _draw(block: Block, key: str, view: str) -> None:
                 if note:
                     st.html(element("p", note, "pl-note"))
         case SideBySide(blocks):
-            for place, column in enumerate(st.columns(len(blocks), gap="medium")):
+            row = st.container(key=f"pl-row-{key}")
+            for place, column in enumerate(row.columns(len(blocks), gap="medium")):
                 with column:
                     _draw(blocks[place], f"{key}-{place}", view)
         case Folded(title, build):
@@ -44,7 +45,7 @@ def _draw(block: Block, key: str, view: str) -> None:
         case Code(text):
             st.code(text, language="python")
         case Table(title=title, data=data):
-            with st.container(gap=None):
+            with st.container(gap=None, key=f"pl-table-{key}"):
                 st.html(block_html(block))
                 name = re.sub(r"\W+", "-", title).strip("-").lower() or "table"
                 st.download_button(
@@ -52,7 +53,7 @@ def _draw(block: Block, key: str, view: str) -> None:
                     partial(csv_bytes, data),
                     f"{name}.csv",
                     "text/csv",
-                    key=f"{key}-csv",
+                    key=f"pl-csv-{key}",
                     on_click="ignore",
                     type="tertiary",
                 )

@@ -23,12 +23,24 @@ PAGES = {
     "Simulation lab": "pages/6_Simulation_lab.py",
     "Report": "pages/7_Report.py",
 }
+SIDEBAR_WIDTH = 210
 PAGE_STYLE = """
-[data-testid="stMainBlockContainer"] { max-width: 1240px; padding: 3rem 2.2rem 4rem; }
-[data-testid="stSidebar"][aria-expanded="true"] { min-width: 215px; max-width: 215px; }
+[data-testid="stMainBlockContainer"] { max-width: 1240px; padding: 2.6rem 2.2rem 4rem; }
+[data-testid="stHeader"] { background: transparent; pointer-events: none; }
+[data-testid="stHeader"] button { pointer-events: auto; }
+[data-testid="stHeader"] [data-testid="stToolbar"] { pointer-events: none; }
 [data-testid="stSidebarUserContent"] [data-testid="stVerticalBlock"] { gap: .35rem; }
 [data-testid="stHeading"] h1 { padding: 0; }
-[data-testid="stHeading"] [data-testid="stMarkdownContainer"] { margin-bottom: 0; }
+[data-testid="stHeading"] [data-testid="stMarkdownContainer"]:has(h1) { margin-bottom: 0; }
+[class*="st-key-pl-table"] { position: relative; }
+[class*="st-key-pl-table"] .pl-title { padding-right: 7rem; }
+[class*="st-key-pl-csv"] { position: absolute; top: 0; right: 0; opacity: .75; }
+[class*="st-key-pl-csv"] button { min-height: 0; }
+@media (max-width: 1000px) {
+    [data-testid="stMainBlockContainer"] { padding-inline: 1.2rem; }
+    [data-testid="stColumn"] { min-width: 11rem; }
+    [class*="st-key-pl-row"] [data-testid="stColumn"] { min-width: 22rem; }
+}
 .pl-purpose { padding-bottom: .2rem; }
 .pl-brand { font-size: 1.4rem; font-weight: 700; margin: 0 0 .6rem .5rem; }
 """
@@ -37,7 +49,9 @@ PAGE_STYLE = """
 @contextmanager
 def page(title: str, shows_data: bool = True, purpose: str = "") -> Iterator[None]:
     """Wrap a page's body. With ``shows_data``, the data in use is named under the title."""
-    st.set_page_config(page_title=f"{title} · policylab", layout="wide")
+    st.set_page_config(
+        page_title=f"{title} · policylab", layout="wide", initial_sidebar_state=SIDEBAR_WIDTH
+    )
     st.html(f"<style>{STYLE}{PAGE_STYLE}</style>")
     with st.sidebar:
         st.html(element("p", "policylab", "pl-brand"))
@@ -48,9 +62,12 @@ def page(title: str, shows_data: bool = True, purpose: str = "") -> Iterator[Non
         st.title("policylab" if title == "Home" else title, anchor=False, width="content")
         if purpose:
             st.html(element("p", purpose, "pl-note pl-purpose"), width="content")
-    with guarded():
-        if shows_data:
+    if shows_data:
+        with guarded():
             st.html(element("p", context_line(state.current()), "pl-note pl-context"))
+            if title != "Data" and (notice := state.unapplied_notice()):
+                show_problem(notice, "pl-unapplied")
+    with guarded():
         yield
 
 

@@ -22,9 +22,8 @@ class Tour:
     open: Callable[[], None]
 
 
-def _open_design(name: str, **options: Any) -> None:
-    design = DESIGNS[name]
-    state.open_simulation(Simulation(design=name, dials=design.dials, n=design.n), **options)
+def _open_design(name: str, n: int, **options: Any) -> None:
+    state.open_simulation(Simulation(design=name, dials=DESIGNS[name].dials, n=n), **options)
 
 
 TOURS = (
@@ -48,7 +47,7 @@ TOURS = (
         "from the best one for the mean, with the truth drawn in.",
         "Move the τ slider",
         "Quantile OTR",
-        partial(_open_design, "wang2", otr=OtrOptions(tau=0.25)),
+        partial(_open_design, "wang2", 3000, otr=OtrOptions(tau=0.25)),
     ),
     Tour(
         "For a clinician",
@@ -57,6 +56,6 @@ TOURS = (
         "significant. See how the table tells the two apart.",
         "Read the table",
         "Entropy learning",
-        partial(_open_design, "wager", entropy=EntropyOptions(method="published")),
+        partial(_open_design, "wager", 4000, entropy=EntropyOptions(method="published")),
     ),
 )

@@ -36,12 +36,15 @@ REASONS = {
 }
 
 
-def opening(result: AnyResult) -> Iterator[Block]:
-    """The answer, the headline figures if there is a verdict, and the caveats on the data."""
+def answer(result: AnyResult) -> Answer:
     if result.verdict.kind == "withheld":
-        yield _withheld(result)
-    else:
-        yield _rule_answer(result) if isinstance(result, RuleFit) else _policy_answer(result)
+        return _withheld(result)
+    return _rule_answer(result) if isinstance(result, RuleFit) else _policy_answer(result)
+
+
+def key_facts(result: AnyResult) -> Iterator[Block]:
+    """The headline figures, if there is a verdict, and the caveats on the data."""
+    if result.verdict.kind != "withheld":
         yield Metrics(list(_headline(result)))
     notes = caveats(result, "data")
     routine = [note for note in notes if note.code in HOUSEKEEPING]
@@ -57,12 +60,21 @@ def caveats(result: AnyResult, topic: Topic) -> list[Caveat]:
     return [note for note in result.caveats if note.topic == topic and not note.withholds]
 
 
-def best_rival(result: AnyResult, other_than: str | None = None) -> str:
-    """The affordable policy without covariates that did best. Not reached counts as longest."""
-    rivals = result.comparison.rivals
+def _closest_rival(result: AnyResult) -> str:
+    """The affordable policy that the one in hand is least sure to beat."""
+    rivals, own = result.comparison.rivals, result.comparison.name
     names = ["none", "random"] if "random" in rivals else list(rivals)
-    if other_than is not None:
-        names = [name for name in rivals if name not in (other_than, "random")]
+    if result.verdict.best in names:
+        return str(result.verdict.best)
+    direction = result.study.sample.direction
+    return min(names, key=lambda n: scaled(difference(result.value, own, n), direction)["ci_low"])
+
+
+def _runner_up(result: AnyResult) -> str:
+    """The best fixed policy but one. A quantile that is not reached counts as the longest."""
+    names = [
+        name for name in result.comparison.rivals if name not in (result.verdict.best, "random")
+    ]
     values = result.value.loc[names, "estimate"].fillna(np.inf)
     return (result.study.sample.direction * values).idxmax()
 
@@ -84,7 +96,7 @@ def _withheld(result: AnyResult) -> Answer:
 
 
 def _against_rival(result: AnyResult, words: Wording) -> str:
-    own, rival = result.comparison.name, best_rival(result)
+    own, rival = result.comparison.name, _closest_rival(result)
     row = difference(result.value, own, rival)
     if result.verdict.kind == "personalise":
         effect = words.improves(row)
@@ -106,7 +118,7 @@ def _is_worse(result: AnyResult, rival: str) -> bool:
 
 def _best_arm(result: AnyResult, words: Wording) -> str:
     best = str(result.verdict.best)
-    other = best_rival(result, other_than=best)
+    other = _runner_up(result)
     table = result.contrasts if isinstance(result, RuleFit) else result.value
     gain = words.improves(difference(table, best, other))
     return f"putting {words.policy(best)} {gain}, compared with {words.policy(other)}"
@@ -125,8 +137,8 @@ def _rule_answer(fit: RuleFit) -> Answer:
     caution = "A lack of evidence for personalising is not evidence against it."
     if found := modifiers(fit):
         caution = (
-            f"The average benefit does vary with {listing(found, 4, quote=False)}, but the rule "
-            "was not shown to gain from that: a benefit can vary and still favour the same arm."
+            f"The average benefit does vary with {listing(found, 4, quote=False)}, but this rule "
+            "was not shown to beat one arm for everyone by using that."
         )
     if kind == "cannot-tell":
         detail = f"No single arm is clearly best either. {caution}"
@@ -160,7 +172,8 @@ def _headline(result: AnyResult) -> Iterator[Metric]:
     words, own = Wording.of(result), result.comparison.name
     row = result.value.loc[own]
     label = f"{capitalised(words.measure)} under {words.policy(own)}"
-    yield Metric(label, words.number(row), f"95% interval {words.interval(row)}")
+    held_out = ", held out" * isinstance(result, RuleFit)
+    yield Metric(label, words.number(row), f"95% interval {words.interval(row)}{held_out}")
     for rival in ("none", "all" if words.budget is None else "random"):
         row = difference(result.value, own, rival)
         note = f"95% interval {words.interval(row, change=True)}"
@@ -169,5 +182,5 @@ def _headline(result: AnyResult) -> Iterator[Metric]:
     note = ""
     if isinstance(result, RuleFit):
         stable = float((np.concatenate(result.stability) >= STABLE).mean())
-        note = f"{numbers.share(stable)} of its choices hold up on resampling"
+        note = f"{numbers.share(stable)} of choices are stable"
     yield Metric(f"Would get {arms}", ", ".join(map(numbers.share, result.share_treated)), note)

@@ -30,12 +30,13 @@ def checks(result: AnyResult) -> Folded:
     def build() -> Iterator[Block]:
         yield from in_pairs([*check_charts(result).values(), _overlap_table(result)])
         sources = [
-            f"for {stage.arms.treatment}, {PROPENSITY_SOURCES.get(model, f'estimated by {model}')}"
+            f"The chance of {stage.arms.name(True)} (the propensity) is "
+            f"{PROPENSITY_SOURCES.get(model, f'estimated by {model}')}."
             for stage, model in zip(
                 result.study.sample.stages, result.propensity_models, strict=True
             )
         ]
-        yield Text(f"The chance of treatment (the propensity) is, {'; '.join(sources)}.", "note")
+        yield Text(" ".join(sources), "note")
 
     return Folded("Checks: overlap, balance and calibration", build)
 

@@ -27,7 +27,7 @@ def figures(result: AnyResult) -> dict[str, Figure]:
 
 
 def _rule_charts(fit: RuleFit) -> dict[str, Chart]:
-    charts = {}
+    charts: dict[str, Chart] = {}
     for index in rules.stage_indices(fit):
         own = {"stability": stability_chart(fit, index)}
         if fit.learner.form == "tree":

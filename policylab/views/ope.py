@@ -10,8 +10,8 @@ from policylab.core.rules import Rule
 from policylab.core.sample import Decision
 from policylab.methods.ope import PolicyValue
 from policylab.views import theme
-from policylab.views.answers import caveats, opening
-from policylab.views.blocks import Block, Chart, Folded, Heading, SideBySide, Table, Text, in_pairs
+from policylab.views.answers import answer, caveats, key_facts
+from policylab.views.blocks import Block, Chart, Folded, Heading, SideBySide, Table, Text
 from policylab.views.charts.curves import Truth, outcome_chart
 from policylab.views.charts.intervals import forest
 from policylab.views.checks import checks
@@ -24,22 +24,27 @@ ESTIMATOR_NAMES = {"dr": "Doubly robust", "ipw": "Inverse probability", "direct"
 def ope_view(results: Results) -> Iterator[Block]:
     result = results.ope
     words = Wording.of(result)
-    yield from opening(result)
-    yield Text(f"The policy evaluated: {policy_words(results)}.")
+    yield answer(result)
     estimators = by_estimator(result)
     yield SideBySide([outcome_chart(result, _truth(results)), estimator_chart(estimators, words)])
+    yield from key_facts(result)
     yield Heading("The policy beside one arm for everyone")
+    yield Text(f"The policy evaluated: {policy_words(results)}.")
     yield value_table(capitalised(words.measure), result.value, words)
     yield from caveats(result, "value")
     yield from caveats(result, "table")
-    shown = estimate_columns(estimators, words, capitalised(words.measure))
+    # The direct estimate has no standard error, so it is rounded like the others.
+    shown = estimate_columns(
+        estimators.fillna({"std_error": estimators["std_error"].max()}),
+        words,
+        capitalised(words.measure),
+    )
     note = (
         "The direct estimator gets no interval: one that left out its model's error would mislead."
     )
     yield Table("This policy by each estimator", shown, estimators, note)
     if result.uses_quantiles:
-        yield Heading("Averages")
-        yield from in_pairs(list(_averages(result)))
+        yield _averages(result)
         yield Folded("Quantiles at every level", lambda: [_curve_table(result)])
     yield checks(result)
 
@@ -98,18 +103,27 @@ def estimator_chart(table: pd.DataFrame, words: Wording) -> Chart:
     return Chart("The estimators side by side", figure, note)
 
 
-def _averages(result: PolicyValue) -> Iterator[Block]:
+def _averages(result: PolicyValue) -> Table:
     words, (low, high) = Wording.of(result).on_average, result.trim
-    yield value_table(capitalised(words.measure), result.mean, words)
     span = f"τ = {low:g} to {high:g}"
+    mean = value_table(capitalised(words.measure), result.mean, words)
     if result.robust_mean["estimate"].hasnans:
-        text = f"There is no tail-robust mean over {span}: follow-up ends before its upper end."
-        yield Text(text, "note")
-    else:
-        note = (
-            "It averages the quantiles over that range, so a few extreme outcomes cannot sway it."
-        )
-        yield value_table(f"Tail-robust mean, {span}", result.robust_mean, words, note)
+        note = f"There is no tail-robust mean over {span}: follow-up ends before its upper end."
+        return replace(mean, note=f"{mean.note} {note}")
+    robust = value_table("", result.robust_mean, words)
+    # With several stages, each measure compares its own best fixed policy with the others.
+    both = mean.shown.index.intersection(robust.shown.index, sort=False)
+    note = (
+        "The tail-robust mean averages the quantiles over its range, so a few extreme outcomes "
+        "cannot sway it."
+    )
+    return Table(
+        "Averages under each policy",
+        pd.concat([mean.shown.loc[both], robust.shown.loc[both]], axis=1),
+        pd.concat({"mean": result.mean, "robust mean": result.robust_mean}, names=["measure"]),
+        f"{mean.note} {note}",
+        spans=[(mean.title, 3), (f"Tail-robust mean, {span}", 3)],
+    )
 
 
 def _curve_table(result: PolicyValue) -> Table:

@@ -7,7 +7,7 @@ import pandas as pd
 from policylab.analysis import Results
 from policylab.methods.fit import RuleFit
 from policylab.views import rules
-from policylab.views.answers import opening
+from policylab.views.answers import answer, key_facts
 from policylab.views.blocks import Block, Folded, Heading, Table, in_pairs
 from policylab.views.charts.curves import outcome_chart, qini_chart
 from policylab.views.charts.levels import level_charts
@@ -22,7 +22,7 @@ MOST_CELLS_FOR_LEVELS = 100_000
 
 def otr_view(results: Results) -> Iterator[Block]:
     fit = results.otr
-    yield from opening(fit)
+    yield answer(fit)
     outcomes = outcome_chart(fit, rules.rule_truth(results, fit))
     if fit.learner.form == "tree":
         yield from (tree_chart(fit, index) for index in rules.stage_indices(fit))
@@ -31,6 +31,7 @@ def otr_view(results: Results) -> Iterator[Block]:
         mean = results.mean if fit.uses_quantiles else None
         maps = [treatment_map(fit, index, mean) for index in rules.stages_with_terms(fit)]
         yield from in_pairs([*maps, outcomes])
+    yield from key_facts(fit)
     yield from rules.rule_section(fit)
     yield from rules.value_section(fit)
     if fit.uses_quantiles:

@@ -69,7 +69,9 @@ def term_readings(fit: RuleFit, index: int) -> dict[str, Reading]:
             grows = gain["estimate"] > 0
             amount = words.size(gain if grows else scaled(gain, -1))
             moves = f"{when}, it {'grows' if grows else 'shrinks'} by {amount}"
-            return Reading(f"Changes the {benefit}", f"{subject} changes the {benefit}: {moves}.", 0)
+            return Reading(
+                f"Changes the {benefit}", f"{subject} changes the {benefit}: {moves}.", 0
+            )
         span = f"{when}, the {benefit} moves by {words.with_interval(gain, change=True)}"
         if row["p_value"] < ALPHA:
             span += ", which chance can explain among this many terms"
@@ -85,7 +87,7 @@ def term_readings(fit: RuleFit, index: int) -> dict[str, Reading]:
         sentence = f"{subject} {' and '.join(facts)}, but {absent}"
         if in_rule[name]:
             return Reading("Significant in the rule only", sentence, 2)
-        return Reading("Predicts the outcome only", sentence, 3)
+        return Reading("No evidence; predicts outcome", sentence, 3)
 
     return {term.name: read(term) for term in encoding.terms}
 
@@ -99,7 +101,8 @@ def overall_reading(fit: RuleFit, index: int) -> str:
         f"{words.measure} by {words.with_interval(effects.iloc[0], change=True)}."
     )
     if words.is_risk and not words.cost:
-        average += f" Number needed to treat: {words.needed_to_treat(effects.iloc[0])}."
+        needed = words.needed_to_treat(effects.iloc[0])
+        average += f" The number needed to treat, to change one person's outcome, is {needed}."
     joint = fit.joint_p_values[index]
     if math.isnan(joint):
         return average

@@ -120,7 +120,8 @@ def groups_table(fit: RuleFit, index: int) -> Table:
     shown.insert(0, "Share", [numbers.share(value) for value in table["share"]])
     shown.index = pd.Index([f"Picked for {arms.name(arm)}" for arm in (True, False)])
     title = f"Held-out effect, by the arm that the rule picks{at_stage(fit.study, index)}"
-    return Table(title, shown, table, _group_note(fit, index, table))
+    note = "The picks are the held-out rules', so the shares can differ from the final rule's."
+    return Table(title, shown, table, f"{_group_note(fit, index, table)} {note}")
 
 
 def leaf_table(fit: RuleFit, index: int) -> Table:
@@ -129,5 +130,5 @@ def leaf_table(fit: RuleFit, index: int) -> Table:
     shown.insert(0, "People", [f"{count:,}" for count in table["people"]])
     assert isinstance(part.boundary, Tree)
     shown.insert(1, "The tree picks", [part.arms.name(leaf.treat) for leaf in part.boundary.leaves])
-    note = _group_note(fit, index, table)
+    note = f"{_group_note(fit, index, table)} Effects are measured on the held-out third."
     return Table(f"The tree's leaves{at_stage(fit.study, index)}", shown, table, note)

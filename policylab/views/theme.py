@@ -1,5 +1,6 @@
 """One look for every figure, in Okabe and Ito's colours, which suit colour-blind readers."""
 
+import re
 from collections.abc import Iterable, Mapping
 from html import escape
 from typing import Any
@@ -31,8 +32,11 @@ def plot_text(text: object) -> str:
 
 
 def short_text(text: object, most: int = 26) -> str:
-    """``plot_text`` for a place with little room. The middle goes, as names often share a start."""
-    whole = str(text)
+    """``plot_text`` for a place with little room.
+
+    A category's reference goes first, then the middle, as names often share their start.
+    """
+    whole = str(text) if len(str(text)) <= most else re.sub(r" \(against .*\)$", "", str(text))
     keep = (most - 1) // 2
     return plot_text(whole if len(whole) <= most else f"{whole[:keep]}…{whole[-keep:]}")
 

@@ -76,13 +76,13 @@ def _policy_curves(
 ) -> list[dict[str, Any]]:
     curves = {name: table.loc[name] for name in table.index.unique(0)}
     traces = _bands(curves, ends, theme.POLICY_COLOURS)
-    # The policy goes on top. Dashes keep the others in sight where it coincides with one.
-    for rank, (name, curve) in reversed(list(enumerate(curves.items()))):
-        style = [{"width": 3}, {"dash": "dash"}, {"dash": "dashdot"}][rank]
+    # Dashes keep both in sight where the policy coincides with another.
+    styles: list[dict[str, Any]] = [{"width": 3.5}, {"dash": "dash"}, {"dash": "dot"}]
+    for (name, curve), style in zip(curves.items(), styles, strict=True):
         drawn = line(
             curve.index, curve["estimate"], words.label(name), theme.POLICY_COLOURS[name], **style
         )
-        traces.append(drawn | {"legendrank": rank + 1})
+        traces.append(drawn)
     return traces
 
 
@@ -153,8 +153,8 @@ def qini_chart(fit: RuleFit) -> Chart:
     )
     better = "above" if fit.study.sample.higher_is_better else "below"
     note = (
-        f"People are treated in order of their predicted benefit, and measured held out. Where the "
-        f"curve lies {better} the dashed line, choosing does better than a lottery. The 95% band "
-        "holds for the whole curve."
+        "The Qini curve: held-out people are treated in order of a linear prediction of their "
+        f"benefit. Where the 95% band, which holds for the whole curve, lies {better} the dashed "
+        "line, choosing does better than a lottery."
     )
     return Chart(f"{capitalised(words.measure)}, by the share treated", figure, note)

@@ -36,10 +36,10 @@ def dots(table: pd.DataFrame, colours: Sequence[str], axis: str = "x") -> list[d
     return traces
 
 
-def row_axis(labels: Sequence[str]) -> dict[str, Any]:
+def row_axis(labels: Sequence[str], most: int = 22) -> dict[str, Any]:
     return {
         "tickvals": list(range(len(labels))),
-        "ticktext": [theme.short_text(label, 30) for label in labels],
+        "ticktext": [theme.short_text(label, most) for label in labels],
         "range": [len(labels) - 0.5, -0.5],
         "showgrid": False,
     }
@@ -51,7 +51,7 @@ def forest(
     """Values of one measure, a row each."""
     axis = {"tickformat": ".1~%"} if words.is_risk else {}
     title = capitalised(words.measure)
-    return theme.figure(dots(table, colours), title, xaxis=axis, yaxis=row_axis(labels))
+    return theme.figure(dots(table, colours), title, xaxis=axis, yaxis=row_axis(labels, 40))
 
 
 def value_chart(result: AnyResult) -> Chart:

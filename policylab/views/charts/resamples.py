@@ -44,7 +44,7 @@ def bootstrap_chart(fit: RuleFit, index: int) -> Chart:
         colour = theme.RULE if marked.iloc[place] else theme.NEUTRAL
         traces.append(bars(values, edges, colour) | {"xaxis": f"x{number}", "yaxis": f"y{number}"})
         title = {"text": theme.short_text(draws.columns[place], 22), "font": {"size": 12}}
-        axes[f"xaxis{number}"] = {"title": title | {"standoff": 4}, "nticks": 4, "showgrid": False}
+        axes[f"xaxis{number}"] = {"title": title | {"standoff": 12}, "nticks": 4, "showgrid": False}
         axes[f"yaxis{number}"] = {"visible": False}
         zero = theme.reference_line(f"x{number}", 0)
         shapes.append(zero | {"yref": f"y{number} domain", "line": {"color": theme.ACCENT}})
@@ -68,7 +68,7 @@ def stability_chart(fit: RuleFit, index: int) -> Chart:
         xaxis={"tickformat": ".0%"},
     )
     note = (
-        "The rule is learned again on resamples of the data. A choice holds up if at least 90% of "
+        "The rule is learned again on resamples of the data. A choice is stable if at least 90% of "
         "them agree; near 50%, it is a toss-up."
     )
     return Chart(f"Stability of each person's choice{at_stage(fit.study, index)}", figure, note)

@@ -36,13 +36,14 @@ def tree_chart(fit: RuleFit, index: int) -> Chart:
         effect = [f"Effect {words.number(row, True)}", f"({words.interval(row, True)})"]
         texts[leaf.splits] += [
             *(f"<b>{text}</b>" for text in _lines(part.arms.name(leaf.treat))),
-            f"{row['people']:,} people",
+            f"{row['people']:,.0f} people",
             *(["Too few to measure"] if np.isnan(row["estimate"]) else effect),
         ]
         colours[leaf.splits] = theme.TREATED if leaf.treat else theme.CONTROL
 
     shapes: list[dict[str, Any]] = []
-    labels, bottoms = [], {}
+    labels = []
+    bottoms: dict[tuple[Split, ...], float] = {}
     for node, places in below.items():
         x, top = float(np.mean(places)), 0.0
         if node:
