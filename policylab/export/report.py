@@ -54,7 +54,7 @@ def report_bytes(
         sections=sections,
         block_style=STYLE,
         plotly=get_plotlyjs(),
-        plot_config=PLOT_CONFIG,
+        plot_config={**PLOT_CONFIG, "responsive": False},
     )
     return page.encode()
 
@@ -63,8 +63,10 @@ def _part(block: Block) -> dict[str, Any]:
     """What the template needs to draw one block."""
     assert not isinstance(block, Folded | SideBySide)
     if isinstance(block, Chart):
-        return {"chart": block, "figure": to_json(block.figure, validate=False)}
+        figure = block.figure.to_dict()
+        height = figure["layout"]["height"]
+        return {"chart": block, "figure": to_json(figure, validate=False), "height": height}
     part = {"html": block_html(block)}
     if isinstance(block, Table):
-        part |= {"title": block.title, "csv": b64encode(csv_bytes(block.data)).decode()}
+        part["csv"] = b64encode(csv_bytes(block.data)).decode()
     return part

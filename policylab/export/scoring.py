@@ -1,8 +1,8 @@
 """A file of new people, handed back with a recommendation on each row."""
 
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from policylab.core import limits
@@ -24,20 +24,30 @@ def score_file(
     limits.require_count("stage", stage, 1, len(rule.stages))
     people, cells = read_table(file, **options), read_cells(file, **options)
     needed = [item.name for item in rule.stages[stage - 1].encoding.covariates]
+    found = {name: own for name in needed if (own := _column_for(name, needed, cells.columns))}
     # The reader drops a column that is empty, which here only means that nobody's value is known.
-    empty = {name: np.nan for name in needed if name in cells and name not in people}
-    added = rule.assess(people.assign(**empty), stage).round({"stability": 3})
+    values = people.reindex(columns=cells.columns).rename(columns={v: k for k, v in found.items()})
+    added = rule.assess(values, stage).round({"stability": 3})
     added["evidence"] = SHORT_VERDICTS[rule.evidence().verdict]
     notes = [
         note
         for note in people.attrs["notes"]
-        if _mentions(note, needed) or not _mentions(note, list(cells.columns))
+        if _mentions(note, found.values()) or not _mentions(note, cells.columns)
     ]
+    notes += [f"Took the column '{own}' as '{name}'." for name, own in found.items() if own != name]
     summary = list(scoring_summary(rule, added, stage, notes))
     while added.columns.isin(cells.columns).any():
         added = added.add_prefix("new_")
     return pd.concat([cells, added.set_axis(cells.index)], axis="columns"), summary
 
 
-def _mentions(note: str, columns: list[str]) -> bool:
+def _column_for(name: str, needed: list[str], columns: pd.Index) -> str | None:
+    """The file's column of this name or, failing that, the only one that differs just in case."""
+    if name in columns:
+        return name
+    alike = [own for own in columns if own.casefold() == name.casefold() and own not in needed]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _mentions(note: str, columns: Iterable[str]) -> bool:
     return any(f"'{name}'" in note for name in columns)

@@ -14,21 +14,20 @@ from policylab.sources.designs import get_design
 
 Method = Literal["entropy", "otr", "ope"]
 LINE_LENGTH = 88
-RULE_PARTS = ("rule", "table", "effect_modification", "value", "verdict")
 
 
 def python_script(results: Results, *methods: Method) -> str:
-    """A script that reads the data, runs each of ``methods`` and prints what its page shows."""
+    """A script that reads the data, runs each of ``methods`` and prints each result."""
     analysis = results.analysis
     require_named_propensity_model(analysis.roles)
     policy = analysis.ope.policy
     rules = [name for name in methods if name != "ope"]
     parts = ["import policylab", f"{_data(analysis.source)}\n{_study(analysis.roles)}"]
-    parts += [f"{_fit(results, name)}\n{_prints(name, RULE_PARTS)}" for name in rules]
+    parts += [f"{_fit(results, name)}\nprint({name})" for name in rules]
     if "ope" in methods:
         if isinstance(policy, str) and policy not in rules:
             parts.append(_fit(results, policy))
-        parts.append(f"{_evaluation(results)}\n{_prints('ope', ('table', 'value', 'verdict'))}")
+        parts.append(f"{_evaluation(results)}\nprint(ope)")
     return "\n\n".join(parts) + "\n"
 
 
@@ -96,11 +95,6 @@ def _policy(options: OpeOptions) -> str:
         for part in options.policy
     ]
     return stated[0] if len(stated) == 1 else f"[{', '.join(stated)}]"
-
-
-def _prints(name: str, parts: tuple[str, ...]) -> str:
-    shown = [*(f"{name}.{part}" for part in parts), f"*{name}.caveats", 'sep="\\n\\n"']
-    return _call("print", shown)
 
 
 def _changed(record: Any) -> dict[str, Any]:

@@ -9,10 +9,12 @@ import pandas as pd
 
 from policylab.analysis import Results
 from policylab.export.script import python_script
+from policylab.views.arm_outcomes import outcome_table
 from policylab.views.blocks import Block, Chart, Code, Folded, Heading, SideBySide, Table, Text
 from policylab.views.data import baseline_table, row_flow
 from policylab.views.methods_text import methods_view
 from policylab.views.overview import METHOD_VIEWS, comparison_view, question_view
+from policylab.views.paths import path_chart, path_table
 from policylab.views.refusals import until_refused
 
 View = Callable[[Results], Iterable[Block]]
@@ -23,11 +25,14 @@ ROWS_SHOWN = 10
 def people_view(results: Results) -> Iterator[Block]:
     yield row_flow(results.study)
     yield baseline_table(results.study)
+    if len(results.study.sample.stages) > 1:
+        yield from (path_chart(results.study), path_table(results.study))
+    yield outcome_table(results.study)
 
 
 def record_view(results: Results) -> Iterator[Block]:
     analysis = results.analysis
-    settings = {"Data": analysis.source.label, "Data digest (SHA-256)": analysis.source.digest}
+    settings = {"Data": analysis.source.label, "Data digest": analysis.source.digest}
     settings["Seed"] = str(analysis.seed)
     for title, options in (
         ("Entropy learning", analysis.entropy),

@@ -62,8 +62,9 @@ def methods_view(results: Results) -> Iterator[Block]:
 def _data(results: Results) -> Iterator[str]:
     study, roles, sample = results.study, results.study.roles, results.study.sample
     chosen = f", selected by the condition “{roles.where}”" if roles.where else ""
+    of_all = f" of {len(study.frame):,}" * (len(study) < len(study.frame))
     better = "higher" if sample.higher_is_better else "lower"
-    yield f"We analysed {len(study):,} of {len(study.frame):,} rows{chosen}."
+    yield f"We analysed {len(study):,}{of_all} rows{chosen}."
     yield f"The outcome was {outcome_name(study)}, {better} being better."
     for index, stage in enumerate(sample.stages):
         start = f"At stage {index + 1} we" if len(sample.stages) > 1 else "We"

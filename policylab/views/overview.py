@@ -7,18 +7,21 @@ from functools import partial
 import pandas as pd
 
 from policylab.analysis import Results
+from policylab.core.arrays import repeatable
 from policylab.core.caveats import Caveat
 from policylab.core.errors import InputError
 from policylab.methods.comparison import fixed_evaluations
+from policylab.methods.data_checks import data_caveats
 from policylab.methods.fit import RuleFit
 from policylab.methods.ope import PolicyValue
 from policylab.nuisance.crossfit import nuisance_of
+from policylab.views.answers import HOUSEKEEPING
 from policylab.views.blocks import Answer, Block, Table, Text
 from policylab.views.context import outcome_name
 from policylab.views.entropy import entropy_view
 from policylab.views.evidence import rule_title
 from policylab.views.numbers import share
-from policylab.views.ope import ope_view
+from policylab.views.ope import ope_view, policy_words
 from policylab.views.otr import otr_view
 from policylab.views.refusals import is_refusal, until_refused
 from policylab.views.wording import Wording, capitalised
@@ -37,14 +40,18 @@ def question_view(results: Results) -> Iterator[Block]:
         for stage in sample.stages
     )
     aim = "raise" if sample.higher_is_better else "lower"
-    yield Text(f"To {aim} {outcome_name(results.study)}, who {choices}?", "strong")
+    yield Text(f"To {aim} {outcome_name(results.study)}, who {choices}?")
+    stated = {ope_view: f": {policy_words(results)}"}
     for title, view in METHOD_VIEWS.items():
         blocks = until_refused(partial(view, results))
         first = next(block for block in blocks if isinstance(block, Answer) or is_refusal(block))
-        if isinstance(first, Caveat):
-            first = Answer(first.message, "withheld")
-        assert isinstance(first, Answer)
-        yield Answer(f"{title}. {first.text}", first.kind, first.detail)
+        yield Text(title + stated.get(view, ""), "strong")
+        yield first
+    # What every answer assumes belongs beside the summary, which may be all that is read.
+    nuisance = nuisance_of(results.study, results.analysis.seed)
+    for caveat in data_caveats(results.study, nuisance):
+        if not caveat.withholds and caveat.code not in HOUSEKEEPING:
+            yield caveat
 
 
 def comparison_view(results: Results) -> Iterator[Block]:
@@ -74,6 +81,7 @@ def comparison_view(results: Results) -> Iterator[Block]:
     )
 
 
+@repeatable
 def _comparison(
     results: Results, entries: dict[str, RuleFit | PolicyValue], tau: float | None
 ) -> Table:
@@ -89,14 +97,14 @@ def _comparison(
         shares[title] = ", ".join(map(share, result.share_treated))
     rows |= {words.label(name): [table.loc[name]] for name in fixed_evaluations(nuisance)}
     headings = ["Value", *(f"Against {words.policy(name)}" for name in ("all", "none"))]
-    cells = {
-        title: [
-            f"{words.number(row, place > 0)} ({words.interval(row, place > 0)})"
+    cells = [
+        {
+            headings[place]: f"{words.number(row, place > 0)} ({words.interval(row, place > 0)})"
             for place, row in enumerate(estimates)
-        ]
-        for title, estimates in rows.items()
-    }
-    shown = pd.DataFrame.from_dict(cells, orient="index", columns=headings)
+        }
+        for estimates in rows.values()
+    ]
+    shown = pd.DataFrame(cells, index=list(rows))
     shown = shown.assign(Treated=pd.Series(shares)).fillna("").rename_axis("Policy")
     data = pd.concat(
         {title: pd.DataFrame(found, index=headings[: len(found)]) for title, found in rows.items()},

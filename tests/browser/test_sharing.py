@@ -5,11 +5,14 @@ import re
 import sys
 
 import pandas as pd
+import pytest
 
 import policylab
 from policylab.export.script import python_script
 from policylab.views.numbers import rounded
+from tests.browser.data_page import SHARED, DataPage, needs_shared
 from tests.browser.driver import Visitor, serve
+from tests.browser.test_data import set_up_two_stages
 from tests.export.samples import FIXTURES, clinic, command
 
 
@@ -115,8 +118,30 @@ def test_the_report_works_offline_downloads_and_prints(visit, tmp_path):
             report.get_by_text(name).first.click()
         assert started.value.path().read_bytes().startswith(start)
     report.emulate_media(media="print")
-    assert report.locator("figure img:visible").count() == report.locator("figure").count() > 5
+    widths = [plot.bounding_box()["width"] for plot in report.locator(".svg-container").all()]
+    assert len(widths) == report.locator("figure").count() > 5
+    assert max(widths) < 680  # an A4 page between its margins
     assert visitor.hosts <= {None}
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "outcome", "better", "second", "later", "rows"),
+    [
+        ("smart_ctn0030_derived.csv", "y_neg_share", "Higher", "a2", "p1_neg", 653),
+        ("smart_bmi_simulated.csv", "month12BMI", "Lower", "A2", "month4BMI", 210),
+    ],
+)
+def test_a_two_stage_trial_goes_from_upload_to_report(
+    visitor, name, outcome, better, second, later, rows
+):
+    data = DataPage(visitor).upload(SHARED / name).choose("Outcome", outcome)
+    data.tick("Which is better?", better).choose("Covariates known before treatment", "race")
+    set_up_two_stages(data, second, later).confirm()
+    assert "under each arm" in choose(visitor.go("Apply a rule"), f"Stage 2: {second}").text
+    report = download(visitor.go("Report"), "Download the report").decode()
+    assert f"We analysed {rows} rows" in report and "At stage 2 we compared" in report
+    assert "could not be computed" not in report
 
 
 def test_the_command_opens_the_dashboard_from_any_directory(browser, tmp_path):

@@ -43,6 +43,16 @@ def test_score_keeps_the_files_own_columns_and_flags_rows(capsys):
     assert err.startswith("The evidence supports this rule")
 
 
+def test_score_takes_headers_in_another_case_and_a_column_left_empty(capsys, tmp_path):
+    (tmp_path / "new.csv").write_text("AGE,site\n25,\n75,\n")
+    assert command("score rule.json new.csv") == 0
+    out, err = capsys.readouterr()
+    table = pd.read_csv(io.StringIO(out))
+    assert table[["AGE", "recommendation"]].values.tolist() == [[25, "placebo"], [75, "drug"]]
+    assert table["flags"].str.startswith("site is missing").all()
+    assert "Took the column 'AGE' as 'age'" in err
+
+
 def test_scoring_with_an_unsupported_rule_says_so_first_and_on_every_row(capsys):
     policylab.mean_otr(clinic_study(clinic(effect=0))).rule.save("weak.json")
     assert command("score weak.json clinic.csv -o scored.csv") == 0

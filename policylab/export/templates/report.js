@@ -1,4 +1,4 @@
-const IMAGE_WIDTH = 820;
+const PRINTED_WIDTH = 670; // what A4 and Letter leave between the margins, in CSS pixels
 
 async function draw(holder) {
   const { data, layout } = JSON.parse(holder.dataset.figure);
@@ -6,16 +6,21 @@ async function draw(holder) {
   for (const trace of data) if (trace.type === "scattergl") trace.type = "scatter";
   layout.font = { family: getComputedStyle(holder).fontFamily, color: "#23262d", ...layout.font };
   layout.paper_bgcolor = "#fff";
+  // A plot is not laid out again for paper, so it keeps one width and is scaled down instead.
+  layout.width = Math.max(holder.clientWidth, PRINTED_WIDTH);
+  holder.style.setProperty("--printed-scale", PRINTED_WIDTH / layout.width);
   const plot = await Plotly.newPlot(holder.querySelector(".plot"), data, layout, CONFIG);
-  const size = { width: IMAGE_WIDTH, height: layout.height };
   for (const button of holder.querySelectorAll("button")) {
-    const image = { ...size, format: button.dataset.format, filename: holder.dataset.name };
-    button.onclick = () => Plotly.downloadImage(plot, { ...image, scale: image.format === "png" ? 3 : 1 });
+    const { format } = button.dataset;
+    const size = { width: layout.width, height: layout.height, scale: format === "png" ? 3 : 1 };
+    button.onclick = () => Plotly.downloadImage(plot, { format, filename: holder.dataset.name, ...size });
   }
-  // A live plot keeps its screen width on paper, so a picture of it is printed instead.
-  holder.querySelector("img").src = await Plotly.toImage(plot, { ...size, format: "svg" });
 }
 
-Promise.all([...document.querySelectorAll("figure")].map(draw)).then(() => {
+(async () => {
+  for (const holder of document.querySelectorAll("figure")) {
+    await new Promise((resume) => setTimeout(resume)); // the text can be read and scrolled meanwhile
+    await draw(holder);
+  }
   document.body.dataset.drawn = "true";
-});
+})();
