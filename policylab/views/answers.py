@@ -7,6 +7,7 @@ import numpy as np
 
 from policylab.core.caveats import Caveat, Topic
 from policylab.core.errors import listing
+from policylab.core.estimates import ALPHA
 from policylab.methods.fit import RuleFit
 from policylab.methods.ope import PolicyValue
 from policylab.methods.value_checks import UNLIKELY_SHARE
@@ -32,6 +33,9 @@ REASONS = {
     "few-clusters": "there are too few clusters",
     "few-events": "nearly everyone has the same outcome",
     "missing-outcome": "most outcomes are missing",
+    "filter-uses-outcome": "the rows were chosen by something that follows the treatment",
+    "policy-outside-covariates": "the policy uses a column that is not among the covariates",
+    "policy-uses-treatment": "the policy seems to know who was treated",
     "direct-estimator": "the direct estimator has no honest interval",
 }
 
@@ -102,7 +106,7 @@ def _against_rival(result: AnyResult, words: Wording) -> str:
         effect = words.improves(row)
     elif row["ci_low"] == row["ci_high"] == 0:
         effect = f"gives the same {words.measure}"
-    elif row[["ci_low", "ci_high"]].abs().eq(np.inf).all():
+    elif (row["ci_low"], row["ci_high"]) == (-np.inf, np.inf):
         effect = f"cannot be judged on the {words.measure}, as follow-up is too short"
     elif _is_worse(result, rival):
         effect = f"does worse, changing the {words.measure} by {words.with_interval(row, True)}"
@@ -135,10 +139,11 @@ def _rule_answer(fit: RuleFit) -> Answer:
         )
         return Answer(f"Personalising helps: {versus}.", kind, detail)
     caution = "A lack of evidence for personalising is not evidence against it."
-    if found := modifiers(fit):
+    if (found := modifiers(fit)) or any(p < ALPHA for p in fit.joint_p_values):
+        terms = listing(found, 4, quote=False) or "the covariates taken together"
         caution = (
-            f"The average benefit does vary with {listing(found, 4, quote=False)}, but this rule "
-            "was not shown to beat one arm for everyone by using that."
+            f"The average benefit does vary with {terms}, but this rule was not shown to gain "
+            "enough from that."
         )
     if kind == "cannot-tell":
         detail = f"No single arm is clearly best either. {caution}"
@@ -146,7 +151,8 @@ def _rule_answer(fit: RuleFit) -> Answer:
     lead = "One arm for everyone"
     if words.budget is not None and best != "none":
         lead = "One arm for everyone, if the budget allowed"
-    detail = f"There is no evidence that personalising does better: {versus}. {caution}"
+    than = "" if words.budget is None else " within the budget"
+    detail = f"There is no evidence that personalising does better{than}: {versus}. {caution}"
     return Answer(f"{lead}: {_best_arm(fit, words)}.", kind, detail)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from policylab.core.columns import number_text
 
+Row = Mapping[str, float] | pd.Series  # an estimate with its std_error, ci_low and ci_high
 NOT_AVAILABLE = "–"
 
 
@@ -25,11 +26,13 @@ def rounded(value: float, error: float = math.nan, signed: bool = False) -> str:
     return ("+" * bool(signed and value > 0) + text).replace("-", "−")
 
 
-def interval(row: Mapping[str, float] | pd.Series, signed: bool = False) -> str:
+def interval(row: Row, signed: bool = False) -> str:
     """The "low to high" of a row of estimates."""
     if math.isnan(row["ci_low"]):
         return NOT_AVAILABLE
     low, high = (rounded(row[end], row["std_error"], signed) for end in ("ci_low", "ci_high"))
+    if math.isinf(row["ci_low"]) and row["ci_low"] == row["ci_high"]:
+        return f"{'above' if row['ci_low'] > 0 else 'below'} 0, beyond follow-up"
     if math.isinf(row["ci_low"]):
         return "unbounded" if math.isinf(row["ci_high"]) else f"{high} or less"
     return f"{low} or more" if math.isinf(row["ci_high"]) else f"{low} to {high}"

@@ -108,8 +108,10 @@ def overall_reading(fit: RuleFit, index: int) -> str:
         return average
     shown = numbers.p_value(joint)
     test = f"joint test, p {shown if shown.startswith('≤') else f'= {shown}'}"
+    singled_out = bool((effects["p_adjusted"] < ALPHA).any())
     if joint < ALPHA:
-        return f"{average} Taken together, the covariates change that effect ({test})."
-    if (effects["p_adjusted"] < ALPHA).any():
+        which = "" if singled_out else ", though no single one can be picked out"
+        return f"{average} Taken together, the covariates change that effect ({test}){which}."
+    if singled_out:
         return f"{average} A single term stands out, though all together do not ({test})."
     return f"{average} There is no evidence that the covariates change that effect ({test})."

@@ -11,9 +11,9 @@ from policylab.methods.fit import RuleFit
 from policylab.methods.ope import PolicyValue
 from policylab.views import numbers
 from policylab.views.context import outcome_name
+from policylab.views.numbers import Row
 
 AnyResult = RuleFit | PolicyValue
-IN_UNITS = ["estimate", "std_error", "ci_low", "ci_high"]
 
 
 def capitalised(text: str) -> str:
@@ -38,22 +38,20 @@ def stage_rows(table: pd.DataFrame | pd.Series, index: int) -> pd.DataFrame:
     return table.loc[index + 1] if table.index.names[0] == "stage" else table
 
 
-def flipped(row: pd.Series) -> pd.Series:
-    """The same difference, taken the other way round."""
-    other = row.copy()
-    other[["estimate", "ci_low", "ci_high"]] = -row[["estimate", "ci_high", "ci_low"]].to_numpy()
-    return other
-
-
-def scaled(row: pd.Series, factor: float) -> pd.Series:
+def scaled(row: Row, factor: float) -> Row:
     """An estimate and its uncertainty times ``factor``, which may be negative."""
-    row = row[IN_UNITS].astype(float) * abs(factor)
-    return flipped(row) if factor < 0 else row
+    low, high = ("ci_low", "ci_high") if factor > 0 else ("ci_high", "ci_low")
+    return {
+        "estimate": float(row["estimate"] * factor),
+        "std_error": float(row["std_error"] * abs(factor)),
+        "ci_low": float(row[low] * factor),
+        "ci_high": float(row[high] * factor),
+    }
 
 
-def difference(table: pd.DataFrame, first: str, second: str) -> pd.Series:
+def difference(table: pd.DataFrame, first: str, second: str) -> Row:
     name = f"{first} - {second}"
-    return table.loc[name] if name in table.index else flipped(table.loc[f"{second} - {first}"])
+    return table.loc[name] if name in table.index else scaled(table.loc[f"{second} - {first}"], -1)
 
 
 @dataclass(frozen=True)
@@ -121,10 +119,10 @@ class Wording:
         too_dear = self.budget is not None and "all" in name.split(" then ")
         return capitalised(self.policy(name)) + " (over budget)" * too_dear
 
-    def in_units(self, row: pd.Series) -> pd.Series:
+    def in_units(self, row: Row) -> Row:
         return scaled(row, 100 if self.is_risk else 1)
 
-    def number(self, row: pd.Series, change: bool = False) -> str:
+    def number(self, row: Row, change: bool = False) -> str:
         """A row's estimate. A ``change`` carries its sign."""
         if math.isnan(row["estimate"]):
             unreached = self.tau is not None and not change
@@ -133,21 +131,23 @@ class Wording:
         unit = (" points" if change else "%") * self.is_risk
         return numbers.rounded(row["estimate"], row["std_error"], change) + unit
 
-    def interval(self, row: pd.Series, change: bool = False) -> str:
+    def interval(self, row: Row, change: bool = False) -> str:
         percent = self.is_risk and not change and not math.isnan(row["ci_low"])
         row = self.in_units(row)
         if percent and not self.cost:
-            row[["ci_low", "ci_high"]] = row[["ci_low", "ci_high"]].clip(0, 100)
+            row = {**row, "ci_low": max(row["ci_low"], 0), "ci_high": min(row["ci_high"], 100)}
         return numbers.interval(row, change) + "%" * percent
 
-    def with_interval(self, row: pd.Series, change: bool = False) -> str:
+    def with_interval(self, row: Row, change: bool = False) -> str:
         estimate = self.number(row, change)
         if math.isnan(row["estimate"]) and change:
             estimate = "an amount that follow-up is too short to fix"
         return f"{estimate} (95% interval {self.interval(row, change)})"
 
-    def size(self, row: pd.Series) -> str:
+    def size(self, row: Row) -> str:
         """A change that is known to be positive, with its interval and without signs."""
+        if math.isinf(row["ci_low"]):
+            return "more than follow-up can measure"
         if math.isnan(row["estimate"]):
             return f"at least {numbers.rounded(row['ci_low'])} (the lower end of its 95% interval)"
         row = self.in_units(row)
@@ -156,13 +156,13 @@ class Wording:
             f"{amount}{' percentage points' * self.is_risk} (95% interval {numbers.interval(row)})"
         )
 
-    def improves(self, row: pd.Series) -> str:
+    def improves(self, row: Row) -> str:
         """The verb and amount for a difference that is clearly for the better."""
         if self.study.sample.higher_is_better:
             return f"raises the {self.measure} by {self.size(row)}"
-        return f"lowers the {self.measure} by {self.size(flipped(row))}"
+        return f"lowers the {self.measure} by {self.size(scaled(row, -1))}"
 
-    def needed_to_treat(self, effect: pd.Series) -> str:
+    def needed_to_treat(self, effect: Row) -> str:
         """From a risk difference between the arms. An interval across zero fixes no number."""
         row = scaled(effect, self.study.sample.direction)
         if not (row["ci_low"] > 0 or row["ci_high"] < 0):

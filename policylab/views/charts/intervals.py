@@ -11,14 +11,15 @@ from policylab.methods.fit import RuleFit
 from policylab.views import theme
 from policylab.views.blocks import Chart
 from policylab.views.readings import benefit_name
-from policylab.views.wording import IN_UNITS, AnyResult, Wording, at_stage, capitalised, stage_rows
+from policylab.views.wording import AnyResult, Wording, at_stage, capitalised, stage_rows
 
 MOST_TERMS = 15
+DRAWN = ["estimate", "ci_low", "ci_high"]
 
 
 def dots(table: pd.DataFrame, colours: Sequence[str], axis: str = "x") -> list[dict[str, Any]]:
     """Rows from the top down. A bar with no end runs past everything else."""
-    numbers = table[["estimate", "ci_low", "ci_high"]].to_numpy(dtype=float)
+    numbers = table[DRAWN].to_numpy(dtype=float)
     finite = numbers[np.isfinite(numbers)] if np.isfinite(numbers).any() else np.zeros(1)
     reach = 0.15 * np.ptp(finite)
     numbers = numbers.clip(finite.min() - reach, finite.max() + reach)
@@ -77,7 +78,7 @@ def coefficient_chart(fit: RuleFit, index: int) -> Chart:
     marked = stage_rows(fit.highlighted, index).iloc[places]
     colours = [theme.RULE if flag else theme.NEUTRAL for flag in marked]
     rule, effects = (
-        stage_rows(table, index).iloc[places][IN_UNITS].mul(scales, axis=0)
+        stage_rows(table, index).iloc[places][DRAWN].mul(scales, axis=0)
         for table in (fit.table, fit.effect_modification)
     )
     effects *= fit.study.sample.direction * (100 if words.is_risk else 1)
