@@ -13,15 +13,18 @@ from policylab.ui.shell import page
 from policylab.views.data import data_view
 
 with page("Data"):
-    choose_source()
+    shows_dials = choose_source()
     form = current_form()
-    if form.is_new:
-        with st.container():
+    # The data comes first when it is an upload to check, or a picture that follows the dials.
+    upper, lower = st.container(), st.container()
+    data, roles = (upper, lower) if form.is_new or shows_dials else (lower, upper)
+    with roles:
+        st.subheader("What the columns are for", anchor=False)
+        ask_roles(form)
+    with data:
+        if form.is_new:
             announce_upload(form)
-            show_table(form)
-    st.subheader("What the columns are for", anchor=False)
-    ask_roles(form)
-    if not form.is_new:
-        st.subheader("The data in use", anchor=False)
-        render(data_view(state.current()), "data")
+        else:
+            st.subheader("The data in use", anchor=False)
+            render(data_view(state.current()), "data")
         show_table(form)

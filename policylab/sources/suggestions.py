@@ -51,11 +51,11 @@ _CONTROL_LABEL = _any_word(
     "control|ctrl|placebo|none|no|not|non|false|usual|standard|soc|sham|untreated|unexposed|pbo"
 )
 _UNUSABLE = {
-    "id": "It identifies rows or people.",
-    "date": "It is a date.",
-    "constant": "It is the same for everyone.",
-    "free text": "It has too many different labels.",
-    "numbers with stray text": "It has text among its numbers. Correct those cells to use it.",
+    "id": "An id of rows or people",
+    "date": "A date",
+    "constant": "The same for everyone",
+    "free text": "Too many different labels",
+    "numbers with stray text": "Text among the numbers (correct it, or mark it as missing)",
 }
 _MOST_ARMS = 8
 _FEW_LEVELS = 20
@@ -118,11 +118,11 @@ def suggest_roles(
             left_out[name] = fault
             unsuitable.append(name)
         elif _LATER_NAME.search(words[name]):
-            left_out[name] = "Its name suggests that it was measured after treatment."
+            left_out[name] = "Named like something measured after treatment"
         elif _BASELINE_NAME.search(words[name]):
             covariates.append(name)
         else:
-            left_out[name] = "Add it only if it was known before treatment."
+            left_out[name] = "To be added only if known before treatment"
     treated, control = (None, None) if treatment is None else suggest_arms(frame[treatment])
     repeated = (
         name
@@ -173,7 +173,7 @@ def _recoding(
 ) -> str | None:
     for role, other in (("treatment", treatment), ("outcome", outcome)):
         if other is not None and _same_information(sample[name], sample[other]):
-            return f"It is a recoding of the {role}, '{other}'."
+            return f"A recoding of the {role}, '{other}'"
     return None
 
 

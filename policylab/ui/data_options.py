@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations_with_replacement
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -148,7 +149,7 @@ def ask_survival(form: Form, draft: Draft) -> Draft:
 
 def ask_models(form: Form, draft: Draft, seed: int) -> tuple[Draft, int]:
     start, boxes = form.start, st.columns([3, 3, 2, 2])
-    models = {}
+    models: dict[str, Any] = {}
     for box, name, among, meaning in (
         (boxes[0], "propensity_model", PROPENSITY_MODELS, "Predicts who was treated, if unknown."),
         (boxes[1], "outcome_model", OUTCOME_MODELS, "Predicts each person's outcomes in each arm."),
@@ -157,7 +158,7 @@ def ask_models(form: Form, draft: Draft, seed: int) -> tuple[Draft, int]:
             name.replace("_", " ").capitalize(),
             among,
             among.index(getattr(start, name)),
-            MODEL_NAMES.get,
+            MODEL_NAMES.__getitem__,
             help=meaning,
             **form.kept(name),
         )
@@ -182,4 +183,4 @@ def in_use(draft: Draft) -> str:
         "a rule on fewer covariates": any(s.rule_covariates is not None for s in draft.stages),
     }
     used = [words for words, value in choices.items() if value]
-    return f"Also set: {'; '.join(used)}." if used else ""
+    return f"Also set, under More: {'; '.join(used)}." if used else ""

@@ -14,8 +14,8 @@ OPEN_NOTES = 8
 
 def show_table(form: Form) -> None:
     frame = form.frame
-    if form.source.example in EXAMPLES:
-        note(f"Credit: {EXAMPLES[form.source.example].credit}")
+    if example := EXAMPLES.get(form.source.example or ""):
+        note(f"Credit: {example.credit}")
     if notes := frame.attrs.get("notes"):
         is_open = form.is_new and len(notes) <= OPEN_NOTES
         with st.expander(f"Notes from reading the file ({len(notes)})", is_open):

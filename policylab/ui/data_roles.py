@@ -66,10 +66,9 @@ def _ask_outcome(form: Form, draft: Draft) -> tuple[Draft, int]:
             else:
                 words = ("1 is good", "0 is good") if is_coded else ("Higher", "Lower")
                 directions = dict(zip((True, False), words, strict=True))
-                good = None
-                higher = form.either(
-                    "Which is better?", directions, before.higher_is_better, outcome
-                )
+                # Beside a good label, the direction only said which label to count.
+                higher = before.higher_is_better if before.good_outcome is None else None
+                good, higher = None, form.either("Which is better?", directions, higher, outcome)
         draft = replace(draft, outcome=outcome, good_outcome=good, higher_is_better=higher)
     count = boxes[2].number_input(
         "Decisions in sequence",
@@ -87,7 +86,8 @@ def _ask_good_label(
 ) -> tuple[Label | None, bool | None]:
     """The good label, and whether results count that label or the other."""
     start = next(iter(among_labels([before.good_outcome], labels)), None)
-    if start is None and before.higher_is_better is not None:
+    is_number = form.frame[outcome].dtype.kind in "iuf"
+    if is_number and before.good_outcome is None and before.higher_is_better is not None:
         start = labels[before.higher_is_better]
     good = form.either("Which is good?", worded(labels), start, outcome)
     if good is None:
@@ -118,9 +118,9 @@ def _warn_of_repeated_ids(form: Form, draft: Draft) -> None:
     ids = (state.current().study.analysed if is_applied else form.frame)[name].dropna()
     if ids.duplicated().any() and (is_applied or draft.where is None):
         note(
-            f"'{name}' repeats: {len(ids):,} rows share {ids.nunique():,} values. Counting them "
-            "as separate people overstates the certainty. Under More, keep one row each with a "
-            f"filter (one visit, say), or make '{name}' the cluster.",
+            f"'{name}' repeats: {len(ids):,} rows share {ids.nunique():,} values. If rows are "
+            "of the same person, counting them separately overstates the certainty. Under More, "
+            f"keep one row each with a filter (one visit, say), or make '{name}' the cluster.",
             WARNING,
         )
 

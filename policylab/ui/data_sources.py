@@ -29,7 +29,8 @@ DIALS = {
 }
 
 
-def choose_source() -> None:
+def choose_source() -> bool:
+    """Draw the chosen source's controls. Returns whether those are the simulation's dials."""
     sources = {
         "Upload a file": ask_upload,
         "Simulate": _ask_simulation,
@@ -47,6 +48,7 @@ def choose_source() -> None:
     )
     with st.container(border=True), guarded():
         sources[chosen]()
+    return chosen == "Simulate"
 
 
 def _ask_simulation() -> None:
@@ -82,11 +84,11 @@ def _ask_recipe(series: str, in_use: Simulation | None) -> Simulation:
         "People", limits.FEWEST_ROWS, limits.ROWS, start.n, step=500, **kept(name, "n")
     )
     seed = boxes[2].number_input("Sample seed", 0, 2**32 - 1, start.seed, **kept(name, "seed"))
-    note(f"{design.description} The dials change that.")
-    boxes, dials = st.columns(4, gap="medium"), {}
+    note(f"With the dials untouched: {design.description}")
+    grid, dials = st.columns(4, gap="medium"), {}
     for place, (dial, (low, high)) in enumerate(DIAL_RANGES.items()):
         label, meaning = DIALS[dial]
-        dials[dial] = boxes[place % 4].slider(
+        dials[dial] = grid[place % 4].slider(
             label,
             low,
             high,

@@ -15,6 +15,7 @@ from policylab.sources.suggestions import suggest_arms
 from policylab.ui.data_form import Form, among_labels, note
 from policylab.views.blocks import Bullets
 
+BOX_WIDTH = 290
 ASSIGNMENTS = {
     "randomised": "Randomised, all with one chance",
     "known": "With a known probability",
@@ -39,9 +40,9 @@ def ask_stage(
     stage = StageDraft(treatment=treatment)
     if treatment is not None:
         labels = form.labels(treatment, missing)
-        arms = (start.treated, start.control)
+        arms = [start.treated, start.control]
         if treatment != start.treatment or not any(arms):
-            arms = tuple((arm,) for arm in suggest_arms(form.frame[treatment]))
+            arms = [(arm,) for arm in suggest_arms(form.frame[treatment])]
         if 2 <= len(labels) <= MOST_ARMS or all(among_labels(arm, labels) for arm in arms):
             chosen = []
             for box, role, arm in zip(boxes[1:], ("Treated", "Control"), arms, strict=True):
@@ -51,8 +52,9 @@ def ask_stage(
         else:
             _explain_arms(form, treatment, missing)
 
-    boxes = st.columns(3)
-    with boxes[0]:
+    # Of a fixed width, so that on a narrow screen they wrap instead of cutting their text short.
+    row = st.container(horizontal=True)
+    with row.container(width=BOX_WIDTH):
         stage = replace(
             stage,
             assignment=form.choice(
@@ -65,10 +67,11 @@ def ask_stage(
                 "both treatment and outcome.",
             ),
         )
-    with boxes[1]:
-        stage = replace(stage, propensity=_ask_propensity(form, stage, start, index))
+    if stage.assignment in ("known", "column"):
+        with row.container(width=BOX_WIDTH):
+            stage = replace(stage, propensity=_ask_propensity(form, stage, start, index))
     if is_one_of_several or start.reward:
-        with boxes[2]:
+        with row.container(width=BOX_WIDTH):
             reward = form.column(
                 "Reward (optional)",
                 start.reward,
@@ -117,8 +120,6 @@ def _ask_propensity(
     meaning = "The chance of the treated arm among the arms compared: 0.5 for equal arms."
     if stage.assignment == "column":
         return form.column("Probability column", start.propensity, index, help=meaning)
-    if stage.assignment != "known":
-        return None
     return st.number_input(
         "Probability of the treated arm",
         value=start.propensity if isinstance(start.propensity, float) else None,
@@ -137,10 +138,13 @@ def explain_covariates(form: Form, draft: Draft) -> None:
         "A column measured after treatment ruins the answer, and only you know which those are. "
         "Check every covariate."
     )
+    if not draft.stages[0].covariates:
+        note("With no covariates, a rule can only treat everyone or no one.", "pl-caveat")
     for name in draft.stages[0].covariates:
         if name in found.unsuitable and name not in draft.missing_codes:
             note(
-                f"'{name}' may not belong among the covariates. {found.left_out[name]}", "pl-caveat"
+                f"'{name}' may not belong among the covariates. {found.left_out[name]}.",
+                "pl-caveat",
             )
     by_reason: dict[str, list[str]] = {}
     for name, reason in found.left_out.items():
@@ -149,5 +153,5 @@ def explain_covariates(form: Form, draft: Draft) -> None:
     if count := sum(map(len, by_reason.values())):
         title = f"Why {count} column{' is' if count == 1 else 's are'} left out"
         with st.expander(title, type="compact"):
-            lines = [f"{listing(names, most=60)}: {why}" for why, names in by_reason.items()]
+            lines = [f"{why}: {listing(names, most=60)}." for why, names in by_reason.items()]
             st.html(block_html(Bullets(lines)))

@@ -51,6 +51,8 @@ def ask_upload() -> None:
             unapplied["read"] = (file.file_id, options)
     except InputError as error:
         show_problem(f"{error} Your data and settings are unchanged.")
+        if chosen is None:  # the uploader no longer offers to remove it
+            st.button("Forget this file", on_click=unapplied.pop, args=["file"])
 
 
 def _ask_options(file_id: str, sheets: list[str]) -> dict[str, Any]:

@@ -115,9 +115,8 @@ def _survival_chart(study: Study) -> Chart:
         shares = np.append(1.0, survival)[np.searchsorted(times, grid, side="right")]
         line = {"color": colour, "shape": "hv"}
         traces.append(_trace("scatter", name, grid, shares, mode="lines", line=line))
-    figure = theme.figure(
-        traces, outcome_name(study), "Share with no event", HEIGHT, yaxis={"tickformat": ".0%"}
-    )
+    axis = {"tickformat": ".0%", "range": [0, 1.02]}
+    figure = theme.figure(traces, outcome_name(study), "Share with no event", HEIGHT, yaxis=axis)
     note = (
         f"Kaplan-Meier curves up to {number_text(end)}. People who left before an event count "
         "for as long as they were followed."

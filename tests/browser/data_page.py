@@ -1,6 +1,7 @@
 """Filling in the Data page as a user does."""
 
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,10 @@ ESTIMATED = "Not randomised, or unsure"
 
 class DataPage:
     def __init__(self, visitor):
-        self.visitor, self.page = visitor.open("Data"), visitor.page
+        self.visitor, self.page = visitor, visitor.page
+        with self.page.expect_websocket() as opened:
+            visitor.open("Data")
+        self.socket = opened.value
 
     @property
     def context(self):
@@ -26,20 +30,22 @@ class DataPage:
     def problem(self):
         return " ".join(self.page.locator(".pl-problem").all_inner_texts())
 
-    def settle(self):
-        self.visitor.settle(150)
-        return self
+    @contextmanager
+    def answered(self, quiet_ms=100):
+        """Wait for the server to answer what is done inside, however busy the machine is."""
+        with self.socket.expect_event("framereceived"):
+            yield
+        self.visitor.settle(quiet_ms)
 
     def upload(self, file, name="trial.csv"):
         """``file`` is a path, bytes, or a frame to save as CSV."""
         if isinstance(file, Path):
             file, name = file.read_bytes(), file.name
         content = file if isinstance(file, bytes) else file.to_csv(index=False).encode()
-        with self.page.expect_response(re.compile("upload_file")):
+        with self.answered(400), self.page.expect_response(re.compile("upload_file")):
             self.page.locator("input[type=file]").set_input_files(
                 {"name": name, "mimeType": "application/octet-stream", "buffer": content}
             )
-        self.visitor.settle()
         return self
 
     def widget(self, label, stage=None):
@@ -51,35 +57,37 @@ class DataPage:
         """Pick from a list. For a list of several, these replace what was chosen."""
         box = self.widget(label, stage)
         if (clear := box.get_by_role("button", name="Clear all")).count():
-            clear.click()
-            self.settle()
+            with self.answered():
+                clear.click()
         for option in options:
             field = box.locator("input")
             field.click()
             field.fill(option)
             titled = re.compile(rf"^{re.escape(option)}( \(.*)?$".replace("/", r"\/"))
-            self.page.get_by_role("option").filter(has_text=titled).first.click()
-            self.settle()
+            with self.answered():
+                self.page.get_by_role("option").filter(has_text=titled).first.click()
         self.page.locator("h1").click()
         return self
 
     def tick(self, label, option):
-        self.widget(label).get_by_text(option, exact=True).click()
-        return self.settle()
+        with self.answered():
+            self.widget(label).get_by_text(option, exact=True).click()
+        return self
 
     def type(self, label, value, stage=None):
         field = self.widget(label, stage).locator("input")
         field.fill(str(value))
-        field.press("Enter")
-        return self.settle()
+        with self.answered():
+            field.press("Enter")
+        return self
 
-    def press(self, text):
-        self.page.get_by_text(text).locator("visible=true").first.click()
-        return self.settle()
+    def unfold(self, title):
+        self.page.locator("summary", has_text=title).click()
+        return self
 
     def confirm(self):
-        self.page.get_by_role("button", name="Confirm roles").click()
-        self.visitor.settle()
+        with self.answered(400):
+            self.page.get_by_role("button", name="Confirm roles").click()
         return self
 
     def answer(self, better="Higher", assigned=RANDOMISED):

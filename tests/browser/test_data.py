@@ -65,7 +65,7 @@ def test_awkward_names_and_labels_stay_text(data):
 def test_a_sas_file_of_visits_suggests_a_filter(data):
     data.upload(SHARED / "formats" / "chapter15_example.sas7bdat").answer("Lower")
     assert "'PATIENT' repeats" in data.visitor.text
-    data.press("More: filter").type("Keep only rows where", "VISIT = 7").confirm()
+    data.unfold("More: filter").type("Keep only rows where", "VISIT = 7").confirm()
     assert "'PATIENT' repeats" not in data.visitor.text
     assert "−8.3" in data.page.get_by_role("row", name="Mean").first.inner_text()
 
@@ -92,12 +92,34 @@ def test_a_later_column_is_refused_at_the_first_stage(data):
     assert "210 rows" in data.choose(COVARIATES, "baselineBMI").confirm().context
 
 
-def upload_actg175(data):
-    data.upload(read_table(SHARED / "ACTG175.txt"), "actg175.csv").choose("Outcome", "cd420")
-    return data.choose("Control arm", "3").answer().choose(COVARIATES, "age", "cd40").confirm()
+def use_every_method(data):
+    """On each method's page, every slider moved must change the result."""
+    visitor = data.visitor
+    for name in ("Entropy learning", "Quantile OTR", "Quantile OPE"):
+        with data.answered():
+            visitor.go(name)
+        for label in ["Quantile level τ"] * (name != "Entropy learning") + ["Bootstrap size"]:
+            before = data.page.locator("table").all_text_contents()
+            with data.answered(400):
+                data.widget(label).get_by_role("slider").press("ArrowLeft")
+            assert not data.problem
+            assert before and data.page.locator("table").all_text_contents() != before
 
 
 @needs_shared
-def test_actg175_as_csv(data):
-    assert "1,083 rows · arms = 1 against arms = 3" in upload_actg175(data).context
+def test_actg175_as_csv_goes_through_every_method(data):
+    data.upload(read_table(SHARED / "ACTG175.txt"), "actg175.csv").choose("Outcome", "cd420")
+    data.choose("Control arm", "3").answer().choose(COVARIATES, "age", "cd40").confirm()
     assert "Mean\t403.2\t374.3" in data.visitor.text
+    use_every_method(data)
+    assert "1,083 rows · arms = 1 against arms = 3" in data.context
+
+
+@needs_shared
+def test_hillstroms_spenders_go_through_every_method(data):
+    data.upload(SHARED / "hillstrom.csv.gz").answer(assigned=ESTIMATED)
+    data.choose("Treated arm", "Mens E-Mail", "Womens E-Mail")
+    data.unfold("More").type("Keep only rows where", "spend > 0").confirm()
+    use_every_method(data)
+    assert "578 rows" in data.context
+    assert "undoes any randomisation" in data.visitor.text
