@@ -99,7 +99,11 @@ def load_analysis(
 def reopen(analysis: Analysis, data: File | pd.DataFrame | None, other_data: bool) -> Results:
     source = analysis.source
     frame = _frame(source, data)
-    if (digest := data_digest(frame)) != source.digest:
+    digest = data_digest(frame)
+    if data is None and source.simulation:
+        # The recipe identifies a simulation: its last digits vary with the version of SciPy.
+        source = replace(source, digest=digest)
+    elif digest != source.digest:
         if not other_data:
             raise OtherData(
                 f"This data is not the data that the analysis was saved with ('{source.label}'): "

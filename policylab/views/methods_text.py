@@ -171,9 +171,12 @@ def _optimal_rule(results: Results) -> Iterator[str]:
         if learner.method == "default":
             yield (
                 "A weighted logistic fit to the modelled benefits gave a linear rule, which direct "
-                "maximisation replaced only where the doubly robust scores clearly favoured it."
+                "maximisation replaced only where the doubly robust scores favoured it by a margin."
             )
-        yield "Its coefficients' intervals came from a smoothed multiplier bootstrap."
+        yield (
+            "Its coefficients' intervals came from multiplier resamples of a smoothed version of "
+            "the search, widened where a rival line fitted nearly as well."
+        )
     if learner.budget is not None:
         yield f"The rule could treat at most {learner.budget:.0%} of people."
     if learner.cost:
