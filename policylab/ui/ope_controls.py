@@ -1,5 +1,6 @@
 """The settings of a policy's evaluation, with a builder for the policy."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -129,7 +130,7 @@ def _picked_condition(covariates: tuple[Covariate, ...], name: str) -> str:
     if item.levels:
         value = right.selectbox("Value", item.level_of, **_kept(f"{name}-value"))
     else:
-        start = float(f"{item.fill:.4g}")
+        start = round(item.fill, 2 - math.floor(math.log10(item.high - item.low or 1)))
         step = 1.0 if item.high - item.low > 5 else 0.1
         value = right.number_input(
             "Value", value=start, step=step, format="%g", **_kept(f"{name}-value")

@@ -1,7 +1,8 @@
 """The first sentence of a page, its headline figures, and where each caveat goes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,9 +11,8 @@ from policylab.core.errors import listing
 from policylab.core.estimates import ALPHA
 from policylab.methods.fit import RuleFit
 from policylab.methods.ope import PolicyValue
-from policylab.methods.value_checks import UNLIKELY_SHARE
 from policylab.views import numbers
-from policylab.views.blocks import Answer, Block, Folded, Metric, Metrics
+from policylab.views.blocks import Answer, Block, Folded, Metric, Metrics, Table
 from policylab.views.readings import modifiers
 from policylab.views.wording import AnyResult, Wording, capitalised, difference, scaled
 
@@ -59,6 +59,15 @@ def key_facts(result: AnyResult) -> Iterator[Block]:
         yield from notes
 
 
+def qualified(result: AnyResult, blocks: Iterable[Block]) -> Iterator[Block]:
+    """Without a verdict, each table says so itself, for a reader who scrolls straight to it."""
+    for block in blocks:
+        if isinstance(block, Table) and result.verdict.kind == "withheld":
+            yield replace(block, title=f"{block.title} (no verdict: for checking only)")
+        else:
+            yield block
+
+
 def caveats(result: AnyResult, topic: Topic) -> list[Caveat]:
     """Those that withhold the verdict are left out: the answer gives them."""
     return [note for note in result.caveats if note.topic == topic and not note.withholds]
@@ -89,14 +98,19 @@ def _withheld(result: AnyResult) -> Answer:
     # Several policies can share one remedy, which is said once, after the last of them.
     sentences = [part for note in reasons for part in re.split(r"(?<=\.) (?=[A-Z])", note.message)]
     detail = " ".join(reversed(dict.fromkeys(reversed(sentences))))
-    warning = "The numbers below are for checking, not for deciding."
-    if (
-        isinstance(result, PolicyValue)
-        and all(note.code == "poor-overlap" for note in reasons)
-        and result.overlap.loc["policy", "unlikely_share"] <= UNLIKELY_SHARE[1]
+    if isinstance(result, PolicyValue) and all(
+        n.policy in result.comparison.rivals for n in reasons
     ):
-        warning = "This policy's own value is not affected; the comparisons with it are."
+        text = f"No verdict on the comparison, but {_policy_value(result)}."
+        return Answer(text, "withheld", f"{detail} This policy's own value is not affected.")
+    warning = "The numbers below are for checking, not for deciding."
     return Answer(f"No verdict: {reason}.", "withheld", f"{detail} {warning}")
+
+
+def _policy_value(result: PolicyValue) -> str:
+    words = Wording.of(result)
+    value = words.with_interval(result.value.loc["policy"])
+    return f"under this policy the {words.measure} is {value}"
 
 
 def _against_rival(result: AnyResult, words: Wording) -> str:
@@ -132,11 +146,10 @@ def _rule_answer(fit: RuleFit) -> Answer:
     words, (kind, best) = Wording.of(fit), (fit.verdict.kind, fit.verdict.best)
     versus = _against_rival(fit, words)
     if kind == "personalise":
-        rivals = "one arm for everyone" if words.budget is None else "treating nobody or a lottery"
-        detail = (
-            f"That is the closest rival: the rule does better than {rivals}, measured on people "
-            "it was not learned from."
-        )
+        rivals = "one arm for everyone, whichever arm that is"
+        if words.budget is not None:
+            rivals = "both treating nobody and spending the budget at random"
+        detail = f"On people it was not learned from, the rule beats {rivals}."
         return Answer(f"Personalising helps: {versus}.", kind, detail)
     caution = "A lack of evidence for personalising is not evidence against it."
     if (found := modifiers(fit)) or any(p < ALPHA for p in fit.joint_p_values):
@@ -158,8 +171,7 @@ def _rule_answer(fit: RuleFit) -> Answer:
 
 def _policy_answer(result: PolicyValue) -> Answer:
     words, kind = Wording.of(result), result.verdict.kind
-    own = result.value.loc["policy"]
-    value = f"under this policy the {words.measure} is {words.with_interval(own)}"
+    value = _policy_value(result)
     versus = _against_rival(result, words)
     if kind == "personalise":
         text = f"Personalising helps: {value}, better than with one arm for everyone."
@@ -184,7 +196,7 @@ def _headline(result: AnyResult) -> Iterator[Metric]:
         row = difference(result.value, own, rival)
         note = f"95% interval {words.interval(row, change=True)}"
         yield Metric(f"Against {words.policy(rival)}", words.number(row, change=True), note)
-    arms = " then ".join(stage.arms.name(True) for stage in result.study.sample.stages)
+    arms = ", then ".join(stage.arms.name(True) for stage in result.study.sample.stages)
     note = ""
     if isinstance(result, RuleFit):
         stable = float((np.concatenate(result.stability) >= STABLE).mean())

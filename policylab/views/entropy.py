@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from policylab.analysis import Results
 from policylab.views import rules
-from policylab.views.answers import answer, key_facts
+from policylab.views.answers import answer, key_facts, qualified
 from policylab.views.blocks import Block, in_pairs
 from policylab.views.charts.curves import outcome_chart
 from policylab.views.charts.intervals import coefficient_chart
@@ -17,8 +17,8 @@ def entropy_view(results: Results) -> Iterator[Block]:
     coefficients = [coefficient_chart(fit, index) for index in rules.stages_with_terms(fit)]
     yield from in_pairs([*coefficients, outcome_chart(fit, rules.rule_truth(results, fit))])
     yield from key_facts(fit)
-    yield from rules.rule_section(fit)
+    yield from qualified(fit, rules.rule_section(fit))
     if fit.n_boot:
         yield from (bootstrap_chart(fit, index) for index in rules.stage_indices(fit))
-    yield from rules.value_section(fit)
+    yield from qualified(fit, rules.value_section(fit))
     yield from rules.rule_details(fit)

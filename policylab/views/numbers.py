@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import pandas as pd
 
 from policylab.core.columns import number_text
 
-Row = Mapping[str, float] | pd.Series  # an estimate with its std_error, ci_low and ci_high
+Row: TypeAlias = Mapping[str, float] | pd.Series  # estimate, std_error, ci_low and ci_high
 NOT_AVAILABLE = "–"
 
 

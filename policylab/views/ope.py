@@ -10,7 +10,7 @@ from policylab.core.rules import Rule
 from policylab.core.sample import Decision
 from policylab.methods.ope import PolicyValue
 from policylab.views import theme
-from policylab.views.answers import answer, caveats, key_facts
+from policylab.views.answers import answer, caveats, key_facts, qualified
 from policylab.views.blocks import Block, Chart, Folded, Heading, SideBySide, Table, Text
 from policylab.views.charts.curves import Truth, outcome_chart
 from policylab.views.charts.intervals import forest
@@ -30,6 +30,12 @@ def ope_view(results: Results) -> Iterator[Block]:
     yield from key_facts(result)
     yield Heading("The policy beside one arm for everyone")
     yield Text(f"The policy evaluated: {policy_words(results)}.")
+    yield from qualified(result, _tables(result, estimators))
+    yield checks(result)
+
+
+def _tables(result: PolicyValue, estimators: pd.DataFrame) -> Iterator[Block]:
+    words = Wording.of(result)
     yield value_table(capitalised(words.measure), result.value, words)
     yield from caveats(result, "value")
     yield from caveats(result, "table")
@@ -46,7 +52,6 @@ def ope_view(results: Results) -> Iterator[Block]:
     if result.uses_quantiles:
         yield _averages(result)
         yield Folded("Quantiles at every level", lambda: [_curve_table(result)])
-    yield checks(result)
 
 
 def policy_words(results: Results) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 from policylab.analysis import Results
 from policylab.methods.fit import RuleFit
 from policylab.views import rules
-from policylab.views.answers import answer, key_facts
+from policylab.views.answers import answer, key_facts, qualified
 from policylab.views.blocks import Block, Folded, Heading, Table, in_pairs
 from policylab.views.charts.curves import outcome_chart, qini_chart
 from policylab.views.charts.levels import level_charts
@@ -32,8 +32,8 @@ def otr_view(results: Results) -> Iterator[Block]:
         maps = [treatment_map(fit, index, mean) for index in rules.stages_with_terms(fit)]
         yield from in_pairs([*maps, outcomes])
     yield from key_facts(fit)
-    yield from rules.rule_section(fit)
-    yield from rules.value_section(fit)
+    yield from qualified(fit, rules.rule_section(fit))
+    yield from qualified(fit, rules.value_section(fit))
     if fit.uses_quantiles:
         yield from _by_level(fit)
     if len(fit.study.sample.stages) == 1:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from policylab.analysis import Results
 from policylab.methods.fit import RuleFit
 from policylab.views import tables
-from policylab.views.answers import caveats
-from policylab.views.blocks import Block, Bullets, Folded, Heading, Text, in_pairs
+from policylab.views.answers import caveats, qualified
+from policylab.views.blocks import Block, Bullets, Folded, Heading, Table, Text, in_pairs
 from policylab.views.charts.curves import Truth
 from policylab.views.charts.resamples import stability_chart
 from policylab.views.checks import checks
@@ -15,6 +15,7 @@ from policylab.views.wording import Wording, at_stage
 
 LONGEST_FORMULA = 16  # terms
 MOST_READINGS = 6
+LONGEST_TABLE, LEADING_ROWS = 30, 15
 
 
 def stage_indices(fit: RuleFit) -> range:
@@ -38,13 +39,29 @@ def rule_section(fit: RuleFit) -> Iterator[Block]:
         yield _in_words(fit, index, advised)
         if fit.learner.form == "tree":
             yield tables.leaf_table(fit, index)
-            yield tables.modification_table(fit, index)
+            yield from _leading_rows(tables.modification_table(fit, index), fit, index)
         else:
-            yield tables.rule_table(fit, index)
+            yield from _leading_rows(tables.rule_table(fit, index), fit, index)
         if index == stage_indices(fit)[-1]:
             yield from caveats(fit, "table")
         if fit.verdict.kind != "withheld":
             yield from _readings(fit, index)
+
+
+def _leading_rows(table: Table, fit: RuleFit, index: int) -> Iterator[Block]:
+    """A long table shows the intercept and the terms with most to say, and folds the rest."""
+    count = len(table.shown) - 1
+    if count <= LONGEST_TABLE:
+        yield table
+        return
+    ranks = [reading.rank for reading in term_readings(fit, index).values()]
+    order = sorted(range(1, count + 1), key=lambda k: (not table.highlight[k], ranks[k - 1]))
+    shown = max(LEADING_ROWS, sum(table.highlight))
+    title = f"{table.title}: the leading {shown} of {count} terms"
+    yield tables.table_rows(table, [0, *order[:shown]], title)
+    if others := sorted(order[shown:]):
+        rest = tables.table_rows(table, others, f"{table.title}: the other terms")
+        yield Folded(rest.title, lambda: qualified(fit, [rest]))
 
 
 def _in_words(fit: RuleFit, index: int, advised: bool) -> Block:

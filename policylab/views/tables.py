@@ -1,6 +1,7 @@
 """The tables of a result."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -88,13 +89,20 @@ def modification_table(fit: RuleFit, index: int) -> Table:
     return Table(title, shown, table, note, marked)
 
 
+def table_rows(table: Table, places: Sequence[int], title: str) -> Table:
+    """Some of a table's rows to show. Its download keeps them all."""
+    marks = [table.highlight[place] for place in places]
+    return replace(table, title=title, shown=table.shown.iloc[list(places)], highlight=marks)
+
+
 def _effect_note(fit: RuleFit, index: int) -> str:
     arms, words = fit.study.sample.stages[index].arms, Wording.of(fit).on_average
+    later = " Later decisions follow the rule." * (index + 1 < len(fit.study.sample.stages))
     sign = "positive" if fit.study.sample.higher_is_better else "negative"
     return (
         f"The effect is the {words.measure} on {arms.name(True)} minus that on "
         f"{arms.name(False)}{' (the risk difference)' * words.is_risk}, so a {sign} effect is a "
-        "benefit."
+        f"benefit.{later}"
     )
 
 

@@ -77,8 +77,10 @@ def test_cannot_tell_names_the_rival_that_was_not_beaten():
 def test_a_withheld_verdict_gives_its_reason_once_and_no_headline_figure(view):
     results = simulated("tutorial")
     blocks = unfolded(view(results))
-    assert blocks[0].kind == "withheld" and "no one like them" in blocks[0].text
+    assert blocks[0].kind == "withheld" and blocks[0].text.startswith("No verdict")
+    assert "almost never got" in blocks[0].detail
     assert html_of(blocks).count("Under treating everyone") == 1
+    assert "no verdict" in next(block.title for block in blocks if isinstance(block, Table))
     assert not any(isinstance(block, Metrics) for block in blocks)
     assert not any(any(block.highlight) for block in blocks if isinstance(block, Table))
 
@@ -88,7 +90,8 @@ def test_a_supported_policy_keeps_its_value_when_its_rivals_lack_overlap():
     supported = next(ope_view(simulated("tutorial", ope=OpeOptions(policy=policy))))
     unsupported = next(ope_view(simulated("tutorial", ope=OpeOptions(policy=(StagePolicy(),)))))
     assert "own value is not affected" in supported.detail
-    assert "not for deciding" in unsupported.detail
+    assert "the median of R is " in supported.text and "95% interval" in supported.text
+    assert unsupported.text == "No verdict: too many people have no one like them in the other arm."
 
 
 def test_with_a_budget_the_rival_is_a_lottery_and_values_are_net_of_cost():

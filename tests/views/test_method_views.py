@@ -74,7 +74,7 @@ def test_the_map_takes_any_covariates_and_says_when_it_leaves_some_out(covariate
     results = results_of(trial(older_benefit, n=300, covariates=covariates))
     text = html_of(unfolded(otr_view(results)))
     assert ("Who the rule would treat" in text) == bool(covariates)
-    assert ("typical on the other 1 covariate," in text) == (len(covariates) == 3)
+    assert ("typical on the other covariate," in text) == (len(covariates) == 3)
 
 
 def test_the_truth_is_drawn_only_for_a_simulation():
@@ -146,3 +146,16 @@ def test_numbers_are_rounded_to_their_standard_error():
     ]
     ranks = [percentile(tau).split()[0] for tau in (0.01, 0.11, 0.22, 0.5, 0.991)]
     assert ranks == ["1st", "11th", "22nd", "median", "99.1th"]
+
+
+def test_a_long_table_leads_with_what_matters_and_loses_no_term():
+    names = [f"m{number}" for number in range(35)]
+    markers = pd.DataFrame(np.random.default_rng(1).normal(size=(800, 35)), columns=names)
+    frame = trial(older_benefit).frame.join(markers)
+    study = Study(frame, "y", "arm", [*names, "age"], treated="drug", propensity=0.5)
+    blocks = unfolded(entropy_view(results_of(study, entropy=EntropyOptions(n_boot=0))))
+    first, rest = (
+        titled(blocks, f"The rule's coefficients: the {w}") for w in ("leading", "other")
+    )
+    assert len(first.shown) == 16 and first.highlight[first.shown.index.get_loc("age")]
+    assert sorted([*first.shown.index, *rest.shown.index]) == sorted(first.data.index)

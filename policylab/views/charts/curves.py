@@ -43,6 +43,13 @@ def outcome_chart(result: AnyResult, truth: Truth | None = None) -> Chart:
     return _quantile_chart(result, truth)
 
 
+def tail_levels(tau: float) -> Array | None:
+    """Levels around a τ that lies far out in a tail, or None for an ordinary one."""
+    if TAIL <= tau <= 1 - TAIL:
+        return None
+    return tau * TAIL_STEPS if tau < TAIL else 1 - (1 - tau) * TAIL_STEPS[::-1]
+
+
 def line(x: Any, y: Any, name: str, colour: str, **style: Any) -> dict[str, Any]:
     return {
         "type": "scatter",
@@ -89,11 +96,10 @@ def _policy_curves(
 def _quantile_chart(result: AnyResult, truth: Truth | None) -> Chart:
     words = Wording.of(result)
     tau = words.tau
-    if tau is None or TAIL <= tau <= 1 - TAIL:
+    if tau is None or (tail := tail_levels(tau)) is None:
         table = result.curves
     else:
-        levels = tau * TAIL_STEPS if tau < TAIL else 1 - (1 - tau) * TAIL_STEPS[::-1]
-        table = repeatable(result.comparison.curves)(result.n_boot or DEFAULT_RESAMPLES, levels)
+        table = repeatable(result.comparison.curves)(result.n_boot or DEFAULT_RESAMPLES, tail)
     traces = _policy_curves(table, words, ("band_low", "band_high"))
     note = f"At each τ, the value of {words.outcome} that this share of people fall at or below."
     if table["band_low"].notna().any():

@@ -6,7 +6,7 @@ from policylab.core.boundaries import Linear
 from policylab.methods.fit import RuleFit
 from policylab.views import theme
 from policylab.views.blocks import Chart
-from policylab.views.charts.curves import line
+from policylab.views.charts.curves import line, tail_levels
 from policylab.views.wording import at_stage
 
 LEVELS = np.arange(1, 10) / 10
@@ -16,8 +16,9 @@ DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 def level_charts(fit: RuleFit) -> list[Chart]:
     """The share treated and, for a linear rule, its heaviest weights, at each level reached."""
     tau, stages = float(fit.learner.tau or 0), fit.study.sample.stages
-    reached = fit.comparison.rivals["none"].distribution.quantile(LEVELS) < np.inf
-    levels = sorted({*LEVELS[reached].tolist(), tau})
+    tried = LEVELS if (tail := tail_levels(tau)) is None else tail[::2].round(8)
+    reached = fit.comparison.rivals["none"].distribution.quantile(tried) < np.inf
+    levels = sorted({*tried[reached].tolist(), tau})
     fits = [fit.with_settings(tau=level) for level in levels]
 
     def chart(title: str, curves: dict[str, list[float]], note: str, **axis: object) -> Chart:

@@ -103,11 +103,10 @@ def treatment_map(fit: RuleFit, index: int, mean: RuleFit | None = None) -> Char
     figure = theme.figure(traces, xaxis=sides[0], yaxis=sides[1])
 
     note = "Each mark is a person, coloured by the arm that the rule picks."
-    if (others := len(encoding.covariates) - len(axes)) > 0:
-        note += (
-            f" Lines are for someone typical on the other {others} covariate{'s' * (others > 1)}, "
-            "so marks can fall on either side."
-        )
+    has_lines = any(trace["showlegend"] for trace in traces[2:])
+    if has_lines and (others := len(encoding.covariates) - len(axes)):
+        rest = "covariate" if others == 1 else f"{others} covariates"
+        note += f" Lines are for someone typical on the other {rest}, so marks can cross them."
     if mean is not None:
         choices = stage.terms[everyone] @ np.transpose(rules) > 0
         differ = float((choices[:, 0] != choices[:, 1]).mean())
@@ -124,7 +123,7 @@ def _people(places: list[Array], chosen: Array, treated: bool, name: str) -> dic
         "mode": "markers",
         "x": places[0][chosen],
         "y": places[1][chosen],
-        "name": theme.short_text(name),
+        "name": theme.short_text(name, 40),
         "marker": {"color": colour, "symbol": symbol, "size": 5, "opacity": 0.6},
         "hoverinfo": "skip",
     }

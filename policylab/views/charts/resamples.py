@@ -14,6 +14,7 @@ from policylab.views.wording import at_stage, stage_rows
 
 MOST_PANELS = 12
 PANEL_HEIGHT = 135
+PANEL_AXIS = {"nticks": 4, "showgrid": False, "exponentformat": "e"}
 
 
 def bars(values: Array, edges: Array, colour: str) -> dict[str, Any]:
@@ -44,7 +45,7 @@ def bootstrap_chart(fit: RuleFit, index: int) -> Chart:
         colour = theme.RULE if marked.iloc[place] else theme.NEUTRAL
         traces.append(bars(values, edges, colour) | {"xaxis": f"x{number}", "yaxis": f"y{number}"})
         title = {"text": theme.short_text(draws.columns[place], 22), "font": {"size": 12}}
-        axes[f"xaxis{number}"] = {"title": title | {"standoff": 12}, "nticks": 4, "showgrid": False}
+        axes[f"xaxis{number}"] = {"title": title | {"standoff": 12}, **PANEL_AXIS}
         axes[f"yaxis{number}"] = {"visible": False}
         zero = theme.reference_line(f"x{number}", 0)
         shapes.append(zero | {"yref": f"y{number} domain", "line": {"color": theme.ACCENT}})
