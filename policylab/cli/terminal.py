@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 PLAIN_SIGNS = {
     "τ": "tau", "−": "-", "–": "-", "×": "x", "≤": "<=", "≥": ">=", "·": "|", "∞": "inf",
     "“": '"', "”": '"', "’": "'", "²": "^2", "₂": "2", "±": "+/-", "…": "...", "→": "->",
+    "\N{NO-BREAK SPACE}": " ",
 }  # fmt: skip
 
 

@@ -21,6 +21,7 @@ from policylab.export.spreadsheet import csv_bytes
 from policylab.sources.files import sheet_names
 from policylab.ui import state
 from policylab.ui.render import literal, render
+from policylab.ui.shell import show_problem
 from policylab.views.blocks import Table, Text
 from policylab.views.context import context_line
 from policylab.views.person import person_view, prediction_view
@@ -44,6 +45,8 @@ def choose_rule(results: Results) -> Rule | None:
     )
     if choice != SAVED:
         st.html(element("p", context_line(results), "pl-note pl-context"))
+        if notice := state.unapplied_notice():
+            show_problem(notice, "pl-unapplied")
         return getattr(results, own[choice]).rule
     # An uploader forgets its file when the page changes, so the rule is kept apart from it.
     if file := st.file_uploader("Saved rule (.json)", key="apply-rule-file"):

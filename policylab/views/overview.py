@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from policylab.analysis import Results
@@ -17,7 +18,6 @@ from policylab.methods.ope import PolicyValue
 from policylab.nuisance.crossfit import nuisance_of
 from policylab.views.answers import HOUSEKEEPING
 from policylab.views.blocks import Answer, Block, Table, Text
-from policylab.views.context import outcome_name
 from policylab.views.entropy import entropy_view
 from policylab.views.evidence import rule_title
 from policylab.views.numbers import share
@@ -26,6 +26,7 @@ from policylab.views.otr import otr_view
 from policylab.views.refusals import is_refusal, until_refused
 from policylab.views.wording import Wording, capitalised
 
+NO_BREAK = "\N{NO-BREAK SPACE}"
 METHOD_VIEWS = {
     "Entropy learning": entropy_view,
     "Optimal treatment rule": otr_view,
@@ -40,7 +41,10 @@ def question_view(results: Results) -> Iterator[Block]:
         for stage in sample.stages
     )
     aim = "raise" if sample.higher_is_better else "lower"
-    yield Text(f"To {aim} {outcome_name(results.study)}, who {choices}?")
+    words = Wording(results.study)
+    yield Text(
+        f"To {aim} {f'the {words.measure}' if words.is_risk else words.outcome}, who {choices}?"
+    )
     stated = {ope_view: f": {policy_words(results)}"}
     for title, view in METHOD_VIEWS.items():
         blocks = until_refused(partial(view, results))
@@ -94,12 +98,13 @@ def _comparison(
         table = replace(result.comparison, nuisance=nuisance, estimator="dr", budget=None).at(tau)
         own = result.comparison.name
         rows[title] = [table.loc[name] for name in (own, f"{own} - all", f"{own} - none")]
-        shares[title] = ", ".join(map(share, result.share_treated))
+        shares[title] = ", ".join(share(treated) for treated in _held_out_shares(result))
     rows |= {words.label(name): [table.loc[name]] for name in fixed_evaluations(nuisance)}
     headings = ["Value", *(f"Against {words.policy(name)}" for name in ("all", "none"))]
     cells = [
         {
-            headings[place]: f"{words.number(row, place > 0)} ({words.interval(row, place > 0)})"
+            headings[place]: f"{words.number(row, place > 0)} "
+            + f"({words.interval(row, place > 0)})".replace(" ", NO_BREAK)
             for place, row in enumerate(estimates)
         }
         for estimates in rows.values()
@@ -111,3 +116,9 @@ def _comparison(
         names=["policy", "measure"],
     )
     return Table(capitalised(words.measure), shown, data)
+
+
+def _held_out_shares(result: RuleFit | PolicyValue) -> Iterator[float]:
+    """By stage, the share treated by the versions of a policy that its value comes from."""
+    for index, stage in enumerate(result.study.sample.stages):
+        yield float(np.mean([policy[index][stage.rows] for policy in result.comparison.versions]))

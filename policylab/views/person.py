@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from policylab.core.arms import Arms
 from policylab.core.boundaries import Linear
 from policylab.core.caveats import Caveat
-from policylab.core.columns import label_key, number_text
-from policylab.core.rules import Rule
+from policylab.core.columns import label_key, label_text, number_text
+from policylab.core.encoding import INTERCEPT
+from policylab.core.rules import Rule, StageRule
 from policylab.core.study import Study
 from policylab.methods.api import predict_outcomes
 from policylab.views import theme
@@ -39,15 +41,27 @@ def person_view(rule: Rule, person: pd.DataFrame, stage: int) -> Iterator[Block]
     if not isinstance(part.boundary, Linear):
         yield Text(f"What drove it: this person is in the tree's group “{drivers['leaf']}”.")
     elif drivers.iloc[1:].any():
-        yield _pushes(drivers, part.arms.name(False), part.arms.name(True))
-    yield Text(f"The rule: {part.describe()}", "note")
+        yield _pushes(_by_covariate(drivers, part, person), part.arms)
+    caution = "" if is_supported(rule) else ", which is not advice"
+    yield Text(f"The rule in full{caution}: “{part.describe()}”", "note")
 
 
-def _pushes(drivers: pd.Series, control: str, treated: str) -> Chart:
+def _by_covariate(drivers: pd.Series, part: StageRule, person: pd.DataFrame) -> pd.Series:
+    """Add up a column's terms under this person's value: a woman has no bar for being male."""
+    names = [INTERCEPT]
+    for term in part.encoding.terms:
+        columns = list(dict.fromkeys(factor.column for factor in term.factors))
+        value = person[columns[0]].iloc[0]
+        own = f"{columns[0]}: {'not known' if pd.isna(value) else label_text(value)}"
+        names.append(" × ".join(columns) if len(columns) > 1 else own)
+    return drivers.groupby(pd.Index(names), sort=False).sum()
+
+
+def _pushes(drivers: pd.Series, arms: Arms) -> Chart:
     terms = drivers.iloc[1:].sort_values(key=abs, ascending=False)
     bars = {"an average person": drivers.iloc[0], **terms.iloc[:MOST_DRIVERS]}
     if len(terms) > MOST_DRIVERS:
-        bars[f"{len(terms) - MOST_DRIVERS} other terms"] = terms.iloc[MOST_DRIVERS:].sum()
+        bars[f"{len(terms) - MOST_DRIVERS} others"] = terms.iloc[MOST_DRIVERS:].sum()
     names, pushes = [*bars, "total for this person"], [*bars.values(), drivers.sum()]
     places, reach = list(range(len(names))), 1.08 * max(map(abs, pushes))
     trace = {
@@ -64,11 +78,11 @@ def _pushes(drivers: pd.Series, control: str, treated: str) -> Chart:
     labels = [theme.plot_text(name) for name in names]
     figure = theme.figure(
         [trace],
+        f"← {arms.name(False)} · {arms.name(True)} →",
         height=80 + 28 * len(names),
         xaxis={
             "range": [-reach, reach],
-            "tickvals": [-reach / 2, 0, reach / 2],
-            "ticktext": [theme.plot_text(t) for t in (f"← {control}", "", f"{treated} →")],
+            "showticklabels": False,
             "zeroline": True,
             "zerolinecolor": theme.NEUTRAL,
             "showgrid": False,

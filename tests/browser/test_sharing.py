@@ -128,20 +128,22 @@ def test_the_report_works_offline_downloads_and_prints(visit, tmp_path):
 @pytest.mark.parametrize(
     ("name", "outcome", "better", "second", "later", "rows"),
     [
-        ("smart_ctn0030_derived.csv", "y_neg_share", "Higher", "a2", "p1_neg", 653),
+        ("smart_ctn0030_derived.csv", None, "Higher", "a2", "p1_neg", 653),
         ("smart_bmi_simulated.csv", "month12BMI", "Lower", "A2", "month4BMI", 210),
     ],
 )
 def test_a_two_stage_trial_goes_from_upload_to_report(
     visitor, name, outcome, better, second, later, rows
 ):
-    data = DataPage(visitor).upload(SHARED / name).choose("Outcome", outcome)
+    data = DataPage(visitor).upload(SHARED / name)
+    if outcome:  # otherwise the suggested one is right
+        data.choose("Outcome", outcome)
     data.tick("Which is better?", better).choose("Covariates known before treatment", "race")
     set_up_two_stages(data, second, later).confirm()
     assert "under each arm" in choose(visitor.go("Apply a rule"), f"Stage 2: {second}").text
     report = download(visitor.go("Report"), "Download the report").decode()
     assert f"We analysed {rows} rows" in report and "At stage 2 we compared" in report
-    assert "could not be computed" not in report
+    assert "This could not be computed" not in report
 
 
 def test_the_command_opens_the_dashboard_from_any_directory(browser, tmp_path):

@@ -19,6 +19,7 @@ def test_a_supported_rule_recommends_and_its_pushes_add_up(results):
     assert (metrics.items[0].label, metrics.items[0].value) == ("Recommendation", "drug")
     (chart,) = (block for block in rest if isinstance(block, Chart))
     *pushes, total = go.Figure(chart.figure.to_dict()).data[0].x
+    assert tuple(chart.figure.layout.yaxis.ticktext[1:-1]) == ("age: 78", "site: Ulm")
     assert sum(pushes) == pytest.approx(total) and total > 0
 
 
