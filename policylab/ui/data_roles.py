@@ -128,15 +128,10 @@ def _warn_of_repeated_ids(form: Form, draft: Draft) -> None:
 def _offer_confirmation(form: Form, draft: Draft, seed: int) -> None:
     results = state.current()
     is_waiting = form.is_new or draft != form.start or seed != results.analysis.seed
-    state.unapplied()["notice"] = ""
-    if is_waiting:
-        what = f"'{form.source.label}' is" if form.is_new else "Your changes to the roles are"
-        state.unapplied()["notice"] = f"{what} not in use until you confirm on the Data page."
-        questions = listing(draft.open_questions(), most=12, quote=False)
-        status = f"Still to choose: {questions}." if questions else "Confirm to use these roles."
-        note(f"Not applied yet. {status}", WARNING)
-    else:
-        note("These roles are in use on every page.")
+    # A refusal takes the place of the status, above the button, where it cannot be off screen.
+    status = st.empty()
+    with status:
+        _say_what_waits(form, draft, is_waiting)
     with st.container(horizontal=True):
         # Never disabled, since text that is still being typed only arrives with the click.
         style: Literal["primary", "secondary"] = "primary" if is_waiting else "secondary"
@@ -145,9 +140,22 @@ def _offer_confirmation(form: Form, draft: Draft, seed: int) -> None:
             undo = "Discard this file" if form.is_new else "Undo changes"
             st.button(undo, on_click=state.discard_unapplied)
     if confirmed:
-        with guarded():
+        with status.container(), guarded():
             roles = draft.roles()
             if not form.is_new and draft.stages == form.start.stages:
                 roles = replace(roles, stages=results.study.roles.stages)
             state.switch_data(Study.from_roles(form.frame, roles), form.source, seed=seed)
             st.rerun()
+
+
+def _say_what_waits(form: Form, draft: Draft, is_waiting: bool) -> None:
+    what = f"'{form.source.label}' is" if form.is_new else "Your changes to the roles are"
+    reminder = f"{what} not in use until you confirm on the Data page."
+    state.unapplied()["notice"] = reminder if is_waiting else ""
+    questions = listing(draft.open_questions(), most=12, quote=False)
+    if not is_waiting:
+        note("These roles are in use on every page.")
+    elif questions:
+        note(f"Not applied yet. Still to choose: {questions}.", WARNING)
+    else:
+        note("Not applied yet. Confirm to use these roles.", WARNING)

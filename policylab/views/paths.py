@@ -21,7 +21,7 @@ def path_table(study: Study) -> Table:
         " → ".join(_step(study, path[: k + 1]) for k in range(len(path))) for path in paths.index
     ]
     data = paths.set_axis(pd.Index(names, name="Path"))
-    means = [rounded(mean, error) for mean, error in zip(data["mean"], data["sem"], strict=True)]
+    means = [rounded(mean, data["sem"].median()) for mean in data["mean"]]
     shown = pd.DataFrame(
         {"People": data["size"].map("{:,}".format), f"Mean {outcome_name(study)}": means}
     )
@@ -54,7 +54,8 @@ def path_chart(study: Study) -> Chart:
         "textfont": {"shadow": "none", "size": 14},
         "node": {
             "label": [
-                theme.plot_text(f"Stage {len(n)}, {_step(study, n)}: {people[n]:,}") for n in nodes
+                theme.plot_text(f"Stage {len(n)}: {_step(study, n)} (n = {people[n]:,})")
+                for n in nodes
             ],
             "color": colours,
             "x": [

@@ -24,7 +24,8 @@ def test_edits_and_uploads_wait_for_confirmation_across_pages_and_browsers(data,
     assert "lower is better" in data.confirm().context
 
     data.upload(simulate("linear", 300), "private.csv").answer(assigned=ESTIMATED)
-    data.visitor.go("Apply a rule").go("Data")
+    assert "'private.csv' is not in use" in data.visitor.go("Entropy learning").text
+    data.visitor.go("Data")
     assert "Simulated example" in data.context
     assert "private.csv · 300 rows" in data.confirm().context
     assert "is empty" in data.upload(b"\n").problem

@@ -1,12 +1,18 @@
 """The views of the data give the figures worked out from the frame itself."""
 
+from contextlib import suppress
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from statsmodels.duration.survfunc import SurvfuncRight
 
-from policylab import Stage, Study, simulate
+from policylab import InputError, Stage, Study, read_table, simulate
+from policylab.sources.suggestions import suggest_roles
 from policylab.views.arm_outcomes import outcome_chart, outcome_table
 from policylab.views.data import baseline_table, row_flow
 from policylab.views.paths import path_chart, path_table
@@ -88,3 +94,21 @@ def test_paths_count_those_with_no_later_decision():
     people = path_table(study).data["people"]
     assert people["a1 = 1 → no decision"] == ((frame["a1"] == 1) & frame["a2"].isna()).sum()
     assert people.sum() == sum(traces(path_chart(study))[0].link.value) == 300
+
+
+CELLS = st.sampled_from(["", "NA", "0", "1", "1", "-1", "2.5", "1e14", "inf", "a", "B", "b ", "é"])
+COLUMN = st.lists(CELLS, min_size=1, max_size=6) | st.lists(st.integers(0, 9).map(str), min_size=2)
+
+
+@settings(max_examples=50, deadline=None, derandomize=True)
+@given(COLUMN, COLUMN, st.sampled_from([None, "seen"]), st.sampled_from([None, "x > 0", "x"]))
+def test_any_table_gives_views_or_a_message(outcomes, covariates, event, where):
+    cells = zip(range(41), cycle(outcomes), cycle(covariates))
+    lines = [f"{row % 2},{int(row % 3 > 0)},{y},{x}" for row, y, x in cells]
+    with suppress(InputError):
+        frame = read_table("\n".join(["arm,seen,y,x", *lines]).encode())
+        suggest_roles(frame)
+        study = Study(frame, "y", "arm", ["x"], event=event, where=where)
+        assert outcome_table(study).data.loc["Rows"].sum() == len(study)
+        assert "nan" not in baseline_table(study).shown.to_string()
+        assert all(np.isfinite(trace.y).all() for trace in outcome_chart(study).figure.data)
