@@ -38,11 +38,22 @@ def _paragraphs(blocks: Iterable[Block]) -> Iterator[str]:
                     f"{item.label}: {item.value}" + f" ({item.note})" * bool(item.note)
                     for item in items
                 )
-            case Table(title=title, shown=shown, note=note):
-                table = shown.rename_axis(index=None).to_string()
-                yield "\n".join(filter(None, [title, table, _wrap(note)]))
+            case Table(title=title, note=note):
+                yield "\n".join(filter(None, [title, _grid(block), _wrap(note)]))
             case SideBySide(inner):
                 yield from _paragraphs(inner)
+
+
+def _grid(table: Table) -> str:
+    shown = table.shown.rename_axis(index=None)
+    if table.spans:
+        above = [heading for heading, count in table.spans for _ in range(count)]
+        shown = shown.set_axis([above, shown.columns], axis="columns")
+    if not any(table.highlight):
+        return shown.to_string()
+    pairs = zip(shown.index, table.highlight, strict=True)
+    marked = shown.set_axis([f"{name} *" if shaded else name for name, shaded in pairs])
+    return f"{marked.to_string()}\n* marks a shaded row."
 
 
 def _wrap(text: str, indent: str = "") -> str:
