@@ -114,5 +114,5 @@ def prediction_view(study: Study, person: pd.DataFrame, seed: int) -> Iterator[B
     unreached = f"not reached by {number_text(sample.horizon)}"
     width = (data.max(axis=None) - data.min(axis=None)) / 5
     shown = data.map(lambda value: unreached if pd.isna(value) else rounded(value, width))
-    note = f"About 8 in 10 people like this one fall between low and high. {caution}"
+    note = f"Low to high is expected to hold at least 8 in 10 people like this one. {caution}"
     yield Table(f"Predicted {outcome} under each arm", shown, data, note)
