@@ -93,6 +93,14 @@ def test_a_later_column_is_refused_at_the_first_stage(data):
     assert "210 rows" in data.choose(COVARIATES, "baselineBMI").confirm().context
 
 
+def shown(data, label):
+    """The tables or, since the bootstrap size may only affect bands, the plots."""
+    if label != "Bootstrap size":
+        return data.page.locator("table").all_text_contents()
+    plots = data.page.locator(".js-plotly-plot")
+    return plots.evaluate_all("plots => plots.map(plot => JSON.stringify(plot.data))")
+
+
 def use_every_method(data):
     """On each method's page, every slider moved must change the result."""
     visitor = data.visitor
@@ -100,11 +108,11 @@ def use_every_method(data):
         with data.answered():
             visitor.go(name)
         for label in ["Quantile level τ"] * (name != "Entropy learning") + ["Bootstrap size"]:
-            before = data.page.locator("table").all_text_contents()
+            before = shown(data, label)
             with data.answered(400):
                 data.widget(label).get_by_role("slider").press("ArrowLeft")
             assert not data.problem
-            assert before and data.page.locator("table").all_text_contents() != before
+            assert shown(data, label) not in (before, []), (name, label)
 
 
 @needs_shared
