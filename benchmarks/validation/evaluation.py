@@ -90,7 +90,7 @@ def censoring(random):
     frame, levels = design.sample(1000, random), (0.1, 0.25, 0.5, 0.75)
     time = shape(frame["y"])
     leaves = random.exponential(
-        4.2 * np.exp(-0.5 * frame["x1"] + 0.3 * frame["x3"] - 0.3 * frame["a"])
+        5.6 * np.exp(-0.5 * frame["x1"] + 0.3 * frame["x3"] - 0.3 * frame["a"])
     )
     frame = frame.assign(y=np.minimum(time, leaves), event=(time <= leaves).astype(int))
     exact = truth("survival", POLICY, levels)

@@ -22,8 +22,13 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
     for name in names:
         if name not in frame.columns:
             present = [str(column) for column in frame.columns]
-            close = difflib.get_close_matches(str(name), present, n=1)
-            hint = f"Did you mean '{close[0]}'?" if close else f"It has {listing(present, 12)}."
+            folded = {text.casefold(): text for text in present}
+            close = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+            hint = (
+                f"Did you mean '{folded[close[0]]}'?"
+                if close
+                else f"It has {listing(present, 12)}."
+            )
             raise InputError(f"The data has no column '{name}'. {hint}")
         if not isinstance(name, str):
             raise InputError(f"The column name {name!r} is not text. Rename the column.")

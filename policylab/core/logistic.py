@@ -35,11 +35,11 @@ def solve_logistic(
 ) -> tuple[Array, Array]:
     """Minimise weighted log loss plus ``ridge * coefficient**2 / 2``, by damped Newton steps.
 
-    ``label`` and ``weight`` broadcast to a row per problem and a column per person. Returns each
+    ``label``, ``weight`` and ``offset`` broadcast to a row per problem and a column per person. Returns each
     problem's coefficients and Hessian. The ridge must be positive, so a minimum always exists.
     """
     label, weight = np.broadcast_arrays(np.atleast_2d(label), np.atleast_2d(weight))
-    size = x.shape[1]
+    offset, size = np.broadcast_to(offset, label.shape), x.shape[1]
     coefficients = np.zeros((len(label), size)) + (0.0 if start is None else start)
     penalty = np.broadcast_to(ridge, size)
     hessians = np.empty((len(label), size, size))
@@ -50,7 +50,7 @@ def solve_logistic(
     for _ in range(100):
         pick = slice(None) if len(todo) == len(label) else todo
         now, w, y = coefficients[pick], weight[pick], label[pick]
-        score = now @ x.T + offset
+        score = now @ x.T + offset[pick]
         chance = expit(score)
         softplus = np.maximum(score, 0) - np.log(np.maximum(chance, 1 - chance))
         loss = np.einsum("ij,ij->i", w, softplus - y * score) + now**2 @ penalty / 2

@@ -1,6 +1,6 @@
 """From a frame and its roles to arrays, accounting for every row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -192,6 +192,8 @@ def _decision(
     elif stage.rule_columns != roles.history(index):
         encoding, terms, more = encode(frame, stage.rule_columns, roles)
         notes += more
+    if index and not decided.all():
+        notes = [replace(note, message=f"At stage {index + 1}: {note.message}") for note in notes]
     caveats += notes
     return Decision(
         arms=arms,

@@ -35,12 +35,13 @@ class Distribution:
 
     A doubly robust ``cdf`` need not rise steadily, so its values are sorted before inversion.
     That takes the middle of several crossings of τ, and keeps quantiles in order. Nothing is
-    known about values from ``limit`` on.
+    known about values from ``limit`` on. ``is_tied`` says that some value is shared by many.
     """
 
     support: Array
     cdf: Array
     limit: float = np.inf
+    is_tied: bool = False
 
     @cached_property
     def rising(self) -> Array:
@@ -106,19 +107,35 @@ class Quantiles:
         correlation = np.clip(shared / spread, -1, 1)
         common, own = _NORMAL_PAIRS[:, :, None] * (pointwise / ndtri(0.975))
         common, own = common * np.sqrt((1 + correlation) / 2), own * np.sqrt((1 - correlation) / 2)
-        with np.errstate(invalid="ignore"):
-            draws = self.moved(common + own) - other.moved(common - own)
-        # Where neither is reached, the difference could be anything.
-        lowest = np.sort(np.where(np.isnan(draws), -np.inf, draws), axis=0)
-        highest = np.sort(np.where(np.isnan(draws), np.inf, draws), axis=0)
-        tail = int(len(draws) * stdtr(self.cdf.units - 1, -(critical or pointwise)))
+        mine, theirs = self.moved(common + own), other.moved(common - own)
+        # A quantile that is not reached could be anywhere from the end of follow-up on.
+        limit = self.distribution.limit
+        lowest, highest = np.minimum(mine, limit) - theirs, mine - np.minimum(theirs, limit)
+        if not self.distribution.is_tied:
+            smooth = np.isfinite(mine + theirs).all(axis=0)
+            center = (self.value - other.value)[smooth]
+            lowest[:, smooth] = highest[:, smooth] = center + _less_rough(
+                lowest[:, smooth] - center
+            )
+        lowest, highest = np.sort(lowest, axis=0), np.sort(highest, axis=0)
+        tail = int(len(mine) * stdtr(self.cdf.units - 1, -(critical or pointwise)))
         low, high = lowest[tail], highest[-tail - 1]
         against = np.minimum((lowest <= 0).sum(axis=0), (highest >= 0).sum(axis=0))
         bounded = np.isfinite(low) & np.isfinite(high)
         width = np.subtract(high, low, out=np.full(len(low), np.nan), where=bounded)
         columns = {"estimate": self.value - other.value}
         columns |= {"std_error": width / (2 * (critical or pointwise)), "ci_low": low}
-        columns |= {"ci_high": high, "p_value": np.clip(2 * against / len(draws), 1e-3, 1)}
+        columns |= {"ci_high": high, "p_value": np.clip(2 * against / len(mine), 1e-3, 1)}
         table = pd.DataFrame(columns)
         table.loc[np.isnan(correlation), "std_error":] = np.nan
         return table
+
+
+def _less_rough(errors: Array) -> Array:
+    """Halve what is not linear in the normal pairs.
+
+    The steps of two estimated curves are noise that the pairs' covariance has already counted.
+    Left whole, they make the interval between two similar policies needlessly wide.
+    """
+    linear = _NORMAL_PAIRS.T @ (_NORMAL_PAIRS @ errors) / _NORMAL_PAIRS.shape[1]
+    return (errors + linear) / 2

@@ -61,19 +61,19 @@ class StageRule:
             intercept, *slopes = np.array(self.boundary.coefficients) @ self.encoding.to_own_units
             always, treats = not any(slopes), intercept > 0
             parts = [
-                f" {'+' if slope > 0 else '−'} {abs(slope):.3g} × "
+                f" {'+' if slope > 0 else '−'} {_decimal(abs(slope), 4)} × "
                 + (f"[{term.name}]" if " " in term.name else term.name)
                 for slope, term in zip(slopes, self.encoding.terms, strict=True)
             ]
-            when = f"{intercept:.4g}{''.join(parts)} is above 0".replace(
-                "-", "−", int(intercept < 0)
-            )
+            when = f"{_decimal(intercept, 5)}{''.join(parts)} is above 0"
         if always:
             return f"Give everyone {treated if treats else control}."
         return f"Give {treated} when {when}; otherwise give {control}."
 
     def describe_leaf(self, leaf: Leaf) -> str:
-        return " and ".join(map(self.describe_split, leaf.splits)) or "everyone"
+        # A second cut on the same side of the same term says all that the first did.
+        tightest = {(split.term, split.above): split for split in leaf.splits}
+        return " and ".join(map(self.describe_split, tightest.values())) or "everyone"
 
     def describe_split(self, split: Split) -> str:
         term = self.encoding.terms[split.term - 1]
@@ -84,8 +84,8 @@ class StageRule:
             return f"{item.name} is {'' if split.above else 'not '}{state}"
         if not others and term.two_valued:
             return f"{term.name} = {number_text(item.high if split.above else item.low)}"
-        threshold = split.threshold * term.scale + term.center
-        return f"{term.name} {'>' if split.above else '≤'} {round(threshold, 12) + 0:,.7g}"
+        threshold = round(split.threshold * term.scale + term.center, 8 - int(np.log10(term.scale)))
+        return f"{term.name} {'>' if split.above else '≤'} {_decimal(threshold, 12)}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -162,6 +162,12 @@ class Rule:
         if len(self.stages) == 1:
             return self.stages[0].describe()
         return "\n".join(f"Stage {k}: {part.describe()}" for k, part in enumerate(self.stages, 1))
+
+
+def _decimal(value: float, digits: int) -> str:
+    """A number to so many significant digits, never with an exponent."""
+    text = np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
+    return text.replace("-", "−")
 
 
 def read_new_people(frame: pd.DataFrame, encoding: Encoding) -> dict[str, Array]:

@@ -154,7 +154,9 @@ def _refit(x: Array, signed: Array, start: Solution) -> Array:
         step = gradient @ inverse
         current = coefficients = coefficients + step
         lengths = (step * gradient).sum(axis=1)
-        enough = SETTLED * min(np.median(lengths), 10.0 * len(x)) if enough is None else enough
+        if enough is None:
+            # With few people per term the steps shrink slowly, so a short one promises less.
+            enough = min(SETTLED, 1e-5 * x.shape[1] / len(x)) * min(np.median(lengths), 10 * len(x))
         if (lengths <= enough).all():
             return coefficients
     rest = ~(lengths <= enough)

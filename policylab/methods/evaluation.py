@@ -80,7 +80,7 @@ class Evaluation:
         cdf = mass.cumsum() / len(grid.place) + np.interp(
             grid.share, grid.share[grid.knots], smooth
         )
-        return Distribution(grid.support, cdf, self.nuisance.limit)
+        return Distribution(grid.support, cdf, self.nuisance.limit, grid.is_tied)
 
     def cdf_at(self, places: Array) -> Estimate:
         """The distribution function at some places in the support."""

@@ -24,7 +24,7 @@ def candidate_thresholds(x: Array, encoding: Encoding) -> list[Array]:
         # The shortest decimal in each gap. Sitting a hair above it keeps "≤" true to the digit.
         unit = 10.0 ** np.floor(np.log10(high - low) + 1e-6)
         plain = np.ceil(low / unit - 1e-6) * unit
-        cuts.append((plain + 1e-5 * unit - term.center) / term.scale)
+        cuts.append((plain - term.center) / term.scale + 1e-11)
     return cuts
 
 

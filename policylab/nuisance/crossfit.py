@@ -122,7 +122,7 @@ class Nuisance:
     def _cdf_fitter(self) -> Callable[[OutcomeModels, Array], Predictor]:
         y, thresholds = self.grid.modelling_scale(stream(self.seed, "ties"))
         weight = self.observation.complete
-        return lambda models, rows: models.cdf(y[rows], weight[rows], thresholds)
+        return lambda models, rows: models.cdf(y[rows], weight[rows], thresholds, self.grid.is_tied)
 
     def _training_rows(self, index: int, rows: Array, weight: Array | None) -> Array:
         usable = self.sample.stages[index].decided[rows]

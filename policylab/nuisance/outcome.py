@@ -12,6 +12,7 @@ from policylab.nuisance.conditional_quantiles import (
 )
 from policylab.nuisance.features import Candidates
 from policylab.nuisance.network import fit_network
+from policylab.nuisance.point_masses import recalibrated
 from policylab.nuisance.regression import fit_by_arm, own_arm
 
 Predictor = Callable[[Array], Array]  # from covariates to values by arm, target and person
@@ -46,9 +47,13 @@ class OutcomeModels:
         low, high = y.min() - margin, y.max() + margin
         return lambda x: np.clip(fit.predict(x[:, self._terms]), low, high)[:, None]
 
-    def cdf(self, y: Array, weight: Array, thresholds: Array) -> Predictor:
+    def cdf(self, y: Array, weight: Array, thresholds: Array, tied: bool) -> Predictor:
         """``thresholds`` run from minus infinity to the largest outcome."""
         model: ConditionalCdf = CDF_MODELS[self._name](self._candidates, self._treated, y, weight)
+        if tied and self._name == "quantiles" and len(thresholds) > 2:
+            model = recalibrated(
+                model, self._candidates.x, self._treated, y, weight, thresholds[1:-1]
+            )
 
         def predict(x: Array) -> Array:
             table = np.zeros((2, len(thresholds), len(x)), dtype=np.float32)
