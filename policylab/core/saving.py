@@ -14,10 +14,10 @@ from policylab.core.writing import write_whole
 
 @dataclass(frozen=True)
 class SavedRule:
-    """``in_words`` is for whoever opens the file in an editor."""
+    """``in_words`` is for whoever opens the file in an editor, who meets the verdict first."""
 
-    in_words: tuple[str, ...]
     evidence: Evidence
+    in_words: tuple[str, ...]
     origin: Origin
     stages: tuple[StageRule, ...]
     resampled: Resampled
@@ -49,7 +49,7 @@ def rule_bytes(rule: Rule) -> bytes:
         caveat = Caveat("propensity-model-not-saved", message, "value")
         evidence = replace(evidence, caveats=(*evidence.caveats, caveat))
     words = tuple(part.describe() for part in rule.stages)
-    return RULE_FILE.dump(SavedRule(words, evidence, origin, rule.stages, rule.resampled()))
+    return RULE_FILE.dump(SavedRule(evidence, words, origin, rule.stages, rule.resampled()))
 
 
 def save_rule(rule: Rule, path: str | Path) -> None:
