@@ -81,8 +81,6 @@ def simulate(
     if result.completed < reps:
         print(f"Stopped after {result.completed:,} of {reps:,} replications.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED)
-    if not result.cells["runs"].any():
-        raise typer.Exit(1)
 
 
 def _read_dial(text: str) -> tuple[str, float]:

@@ -1,4 +1,4 @@
-"""The estimators that the lab can study. Each turns one sample into rows of estimates and truths."""
+"""The estimators that the lab can study. Each turns a sample into estimates and truths."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ Measure = Literal["quantile", "mean", "robust mean"]
 
 
 class Row(NamedTuple):
-    """``rule_mean``, ``rule_quantile`` and ``regret`` are true values of the rule that was learned."""
+    """``rule_mean``, ``rule_quantile`` and ``regret`` are true values of the learned rule."""
 
     stage: int
     term: str

@@ -125,7 +125,7 @@ class Experiment:
             resolve_policy(self.dialled.study(500), self.stage_policies)
 
     def replicate(self, replication: int) -> list[Run]:
-        """Every estimator at every size. The draws depend only on the seed, replication and size."""
+        """Every estimator at every size. Draws depend only on seed, replication and size."""
         return [run for n in self.sizes for run in self._runs_at(replication, n)]
 
     def _runs_at(self, replication: int, n: int) -> Iterator[Run]:

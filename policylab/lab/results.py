@@ -84,7 +84,7 @@ class MonteCarlo:
     def summary(self) -> pd.DataFrame:
         """A row per term, under outer levels for whichever of estimator, n and stage vary.
 
-        ``covers_truth`` and ``covers_zero`` are shares of the ``intervals`` that the runs gave, each
+        ``covers_truth`` and ``covers_zero`` are shares of the runs' ``intervals``, each
         with its Monte Carlo error. ``failed`` counts the runs that gave no estimate of the term.
         """
         experiment = self.experiment

@@ -13,8 +13,6 @@ from policylab.lab.truth import best_linear_rule, population, strategy_of
 from policylab.methods.api import entropy_learning
 from policylab.sources.design import Design, Population, Strategy
 
-GOLDEN = (5**0.5 - 1) / 2
-ENTROPY_POINTS = 2**12  # a smooth loss needs few even points, and a shifted one is solved per run
 Coefficients = tuple[Array, ...]
 
 
@@ -64,8 +62,7 @@ def published_entropy(design: Design, shift: float) -> Coefficients:
     """The minimiser of the population entropy loss, once ``shift`` is added to the outcome."""
     rules: dict[int, Array] = {}
     for index in reversed(range(len(design.roles.stages))):
-        parts = _stage_means(design, index, _following(design, rules))
-        x, control, treated = (part[:ENTROPY_POINTS] for part in parts)
+        x, control, treated = _stage_means(design, index, _following(design, rules))
         weight = control + treated + 2 * shift
         rules[index] = solve_logistic(x, (treated + shift) / weight, weight, 1e-9)[0][0].round(9)
     return tuple(rules[index] for index in sorted(rules))
@@ -73,9 +70,9 @@ def published_entropy(design: Design, shift: float) -> Coefficients:
 
 @lru_cache(maxsize=32)
 def adjusted_entropy(design: Design, propensity_model: str, outcome_model: str) -> Coefficients:
-    """The same estimator on the whole even population, which beats a far larger random sample."""
+    """The same estimator on the whole even population, which stands for a very large sample."""
     people = _as_observed(design)
-    noise = design.noise((0.5 + GOLDEN * np.arange(len(people.center))) % 1)
+    noise = design.noise(people.noise_offsets)
     frame = pd.DataFrame({**people.columns, design.outcome: people.center + people.scale * noise})
     models = {"propensity_model": propensity_model, "outcome_model": outcome_model}
     rule = entropy_learning(Study(frame, **vars(design.roles) | models), n_boot=0).rule

@@ -1,0 +1,139 @@
+"""The lab's controls. The URL holds every setting, and each widget mirrors its part of it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from policylab.core import limits
+from policylab.core.memo import Memo
+from policylab.core.roles import OUTCOME_MODELS, PROPENSITY_MODELS
+from policylab.lab.estimators import ESTIMATORS
+from policylab.lab.experiment import MOST_SIZES, Experiment
+from policylab.lab.job import Job
+from policylab.lab.lessons import LESSONS
+from policylab.lab.query import OWN_STUDY, read_query
+from policylab.sources.design import DIAL_RANGES
+from policylab.sources.designs import DESIGNS
+
+MOST_SECONDS = 600
+FIRST_WAVE_SECONDS = 0.2
+WAVE_SECONDS = 1.0
+STUDIES_KEPT = 10
+SIZES = (50, 100, 250, 500, 1000, 2000, 4000, 8000, 16000)
+DIAL_HELP = {
+    "effect": "Multiplies the average effect.",
+    "heterogeneity": "Multiplies how much the effect differs between people.",
+    "baseline": "Multiplies the covariates' pull on the outcome.",
+    "confounding": "Multiplies the covariates' pull on who is treated.",
+    "noise": "Multiplies the noise.",
+    "spread": "How unevenly the noise is spread between people.",
+    "tails": "One over the noise's degrees of freedom. From 0.5 its variance is infinite.",
+}
+
+
+def _control(
+    widget: Callable[..., Any],
+    label: str,
+    name: str,
+    value: Any,
+    resets: Sequence[str] = (),
+    **options: Any,
+) -> None:
+    key = f"lab-{name}"
+
+    def write() -> None:
+        chosen = st.session_state[key]
+        for other in resets:
+            st.query_params.pop(other, None)
+        st.query_params[name] = ",".join(map(str, chosen)) if isinstance(chosen, list) else chosen
+
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    widget(label, key=key, on_change=write, **options)
+
+
+def choose_study() -> tuple[int, tuple[Experiment, ...]]:
+    """Draw the lessons and the settings, and return what they ask for."""
+    if not st.query_params:
+        st.query_params.from_dict(st.session_state.get("lab-query", {}))
+    names = {number: f"{number} · {lesson.title}" for number, lesson in LESSONS.items()}
+    lesson = None
+    try:
+        lesson, experiments = read_query(st.query_params)
+    finally:  # the lessons are the way out of a bad address
+        with st.container(horizontal=True, gap="xsmall"):
+            for number, name in (names | {OWN_STUDY: "Your own study"}).items():
+                kind: Any = "primary" if number == lesson else "secondary"
+                query = {"lesson": str(number)}
+                st.button(name, type=kind, on_click=st.query_params.from_dict, args=(query,))
+    st.session_state["lab-query"] = st.query_params.to_dict()
+    if lesson == OWN_STUDY:
+        st.query_params.setdefault("design", experiments[0].design)
+        _study_controls(experiments[0])
+    return lesson, experiments
+
+
+def _study_controls(study: Experiment) -> None:
+    left, right = st.columns(2)
+    design = {"options": list(DESIGNS), "format_func": lambda name: DESIGNS[name].title}
+    design["resets"] = ["n", "policy", *DIAL_RANGES]
+    _control(left.selectbox, "Design", "design", study.design, **design)
+    methods = {"options": list(ESTIMATORS), "format_func": lambda name: ESTIMATORS[name].title}
+    _control(right.multiselect, "Estimators", "estimator", list(study.estimators), **methods)
+    sizes, level, resamples = st.columns([2, 1, 1])
+    sweep: dict[str, Any] = {
+        "options": sorted({*SIZES, *study.sizes}),
+        "max_selections": MOST_SIZES,
+    }
+    _control(sizes.multiselect, "Sample size (several give a sweep)", "n", [*study.sizes], **sweep)
+    for column, label, name, usual in (
+        (level, "Quantile level τ", "tau", [k / 20 for k in range(1, 20)]),
+        (resamples, "Bootstrap size", "n_boot", [0, 50, 100, 200, 500, 1000]),
+    ):
+        value = getattr(study, name)
+        slider: dict[str, Any] = {
+            "options": sorted({*usual, value}),
+            "disabled": not study.uses(name),
+        }
+        _control(column.select_slider, label, name, value, **slider)
+    if study.uses("policy"):
+        label = "Policy to evaluate: all, none or a condition, with “then” between stages"
+        _control(st.text_input, label, "policy", " then ".join(study.stage_policies))
+    with st.expander("Dials and models"):
+        columns = [*st.columns(3), *st.columns(3), *st.columns(3)]
+        for column, (name, (low, high)) in zip(columns, DIAL_RANGES.items(), strict=False):
+            slider = {"min_value": low, "max_value": high, "step": 0.05, "help": DIAL_HELP[name]}
+            value = float(getattr(study.dialled.dials, name))
+            _control(column.slider, name.capitalize(), name, value, **slider)
+        for column, name, models in (
+            (columns[7], "propensity_model", PROPENSITY_MODELS),
+            (columns[8], "outcome_model", OUTCOME_MODELS),
+        ):
+            label, hint = name.replace("_", " ").capitalize(), "“constant” breaks the model."
+            _control(column.selectbox, label, name, getattr(study, name), options=models, help=hint)
+
+
+def run_controls(experiments: tuple[Experiment, ...]) -> tuple[Job, bool]:
+    """The visitor's job for these settings, with a first result, and whether it should go on."""
+    reps, seed, bar, switch = st.columns([2, 2, 4, 1.4], vertical_alignment="bottom")
+    first = experiments[0]
+    counts: dict[str, Any] = {"min_value": 1, "max_value": limits.REPLICATIONS, "step": 50}
+    _control(reps.number_input, "Replications", "reps", first.reps, **counts)
+    _control(seed.number_input, "Seed", "seed", first.seed, min_value=0, max_value=2**32 - 1)
+    jobs = st.session_state.setdefault("lab-jobs", Memo(STUDIES_KEPT))
+    job: Job = jobs.get(experiments, lambda: Job(experiments, most_seconds=MOST_SECONDS))
+    if not job.completed:
+        job.advance(FIRST_WAVE_SECONDS)
+    stopped = st.session_state.get("lab-stopped") is job
+    status = "Finished" if job.finished else "Stopped" if stopped else "Running"
+    bar.progress(job.completed / job.reps, f"{status}: {job.completed:,} of {job.reps:,} runs")
+    switch.button(
+        "Continue" if stopped else "Stop",
+        key="lab-switch",
+        disabled=job.finished,
+        on_click=st.session_state.update,
+        args=({"lab-stopped": None if stopped else job},),
+        width="stretch",
+    )
+    return job, not (stopped or job.finished)

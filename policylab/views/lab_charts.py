@@ -1,0 +1,156 @@
+"""Figures of a Monte Carlo study. Each takes tidy rows with a ``series`` column to colour by."""
+
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from plotly.graph_objects import Figure
+
+from policylab.core.estimates import LEVEL
+from policylab.views import theme
+
+BINS = 32
+PANELS_PER_ROW = 3
+LADDER_RUNS = 100
+LEGEND_BELOW = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}
+SYMBOLS = ("circle", "diamond", "square", "x", "triangle-up")
+
+
+def _colours(rows: pd.DataFrame) -> dict[str, str]:
+    return dict(zip(rows["series"].unique(), cycle(theme.SERIES)))
+
+
+def histograms(
+    rows: pd.DataFrame, column: str, panel: str = "label", mark: str | None = "truth"
+) -> Figure:
+    """A panel for each value of ``panel``, with each series' mean of ``mark`` dashed."""
+    colours, panels = _colours(rows), list(rows.groupby(panel, sort=False))
+    across = min(len(panels), PANELS_PER_ROW) or 1
+    down = -(-len(panels) // across) or 1
+    traces: list[dict[str, Any]] = []
+    layout: dict[str, Any] = {"shapes": [], "annotations": []}
+    for place, (title, part) in enumerate(panels):
+        axis = str(place + 1) if place else ""
+        on_axes = {"xaxis": f"x{axis}", "yaxis": f"y{axis}"}
+        edges = _edges(part[column], column == "p_value")
+        for name, own in part.groupby("series", sort=False):
+            values = own[column].dropna().clip(edges[0], edges[-1])
+            bars = {"x": (edges[1:] + edges[:-1]) / 2, "y": np.histogram(values, edges)[0]}
+            look = {"marker": {"color": theme.faded(colours[name], 0.6)}, "legendgroup": name}
+            look["showlegend"] = not place and len(colours) > 1
+            traces.append({"type": "bar", "name": name, **bars, **look, **on_axes})
+            if mark and np.isfinite(at := own[mark].mean()):
+                line = theme.reference_line(f"x{axis}", at) | {"yref": f"y{axis} domain"}
+                line["line"] = {"color": colours[name], "width": 2, "dash": "dash"}
+                layout["shapes"].append(line)
+        layout[f"xaxis{axis}"] = {**theme.AXIS, "showgrid": False, "nticks": 6}
+        layout[f"yaxis{axis}"] = {"visible": False}
+        above = {"xref": f"x{axis} domain", "yref": f"y{axis} domain", "x": 0.5, "y": 1}
+        text = {"text": theme.plot_text(title), "showarrow": False, "yanchor": "bottom"}
+        layout["annotations"].append(above | text)
+    grid = {"rows": down, "columns": across, "pattern": "independent", "xgap": 0.1, "ygap": 0.4}
+    layout |= {"grid": grid, "barmode": "overlay", "bargap": 0.04, "legend": LEGEND_BELOW}
+    return theme.figure(traces, height=110 + 160 * down, **layout)
+
+
+def _edges(values: pd.Series, is_probability: bool) -> Any:
+    """Far outliers go into the end bars, so that they cannot flatten the picture."""
+    finite = values[np.isfinite(values)]
+    if is_probability or finite.empty:
+        return np.linspace(0, 1, 21)
+    low, high = finite.quantile([0.05, 0.95])
+    reach = (high - low) or np.inf
+    return np.histogram_bin_edges(finite.clip(low - reach, high + reach), BINS)
+
+
+def _whiskers(rows: pd.DataFrame, middle: str) -> dict[str, Any]:
+    ends = {"array": rows["ci_high"] - rows[middle], "arrayminus": rows[middle] - rows["ci_low"]}
+    return {"width": 0, "thickness": 1.4, **{key: end.to_numpy() for key, end in ends.items()}}
+
+
+def _points(rows: pd.DataFrame, x: str, y: str, name: str, **marker: Any) -> dict[str, Any]:
+    places = {"x": rows[x].tolist(), "y": rows[y].tolist()}
+    return {"type": "scatter", "mode": "markers", "name": name, "marker": marker, **places}
+
+
+def _series(rows: pd.DataFrame, x: str, y: str, size: int) -> list[tuple[dict, pd.DataFrame]]:
+    looks = zip(_colours(rows).items(), cycle(SYMBOLS))
+    return [
+        (_points(own, x, y, name, color=colour, symbol=symbol, size=size), own)
+        for (name, colour), symbol in looks
+        for own in [rows[rows["series"] == name]]
+    ]
+
+
+def ladder(runs: pd.DataFrame) -> Figure:
+    """The first runs' intervals, less the truth, coloured by whether they cover it."""
+    runs = runs.head(LADDER_RUNS)
+    runs = runs.assign(
+        **{end: runs[end] - runs["truth"] for end in ("estimate", "ci_low", "ci_high")}
+    )
+    traces = [
+        _points(own, "replication", "estimate", name, color=colour, size=size)
+        | {"error_y": _whiskers(own, "estimate") | {"color": colour}}
+        for covers, name, colour, size in (
+            (1, "Covers the truth", theme.NEUTRAL, 3),
+            (0, "Misses the truth", theme.ACCENT, 7),
+        )
+        for own in [runs[runs["covers_truth"] == covers]]
+    ]
+    shapes = [theme.reference_line("y", 0, "dash")]
+    return theme.figure(traces, "Run", "Estimate less the truth", 300, shapes=shapes)
+
+
+def dots(rows: pd.DataFrame, column: str, title: str, reference: float, **axis: Any) -> Figure:
+    """A dot and interval for each ``label`` and series."""
+    traces = [
+        trace
+        | {"error_x": _whiskers(own, column), "orientation": "h", "offsetgroup": trace["name"]}
+        for trace, own in _series(rows, column, "label", 9)
+    ]
+    return theme.figure(
+        traces,
+        title,
+        height=max(260, 110 + 18 * len(rows)),
+        shapes=[theme.reference_line("x", reference, "dash")],
+        scattermode="group",
+        scattergap=0.4,
+        xaxis=axis,
+        yaxis={"autorange": "reversed", "type": "category"},
+    )
+
+
+def coverage(cells: pd.DataFrame, column: str) -> Figure:
+    """A share of intervals, give or take two Monte Carlo errors."""
+    share, margin = cells[column], 2 * cells[f"{column}_error"]
+    rows = cells.assign(ci_low=(share - margin).clip(0), ci_high=(share + margin).clip(upper=1))
+    return dots(rows, column, "Share of intervals", LEVEL, tickformat=".0%", range=[-0.03, 1.03])
+
+
+def scatter(rows: pd.DataFrame, x: str, y: str, x_title: str, y_title: str) -> Figure:
+    traces = [trace | {"opacity": 0.7} for trace, _ in _series(rows, x, y, 7)]
+    return theme.figure(traces, x_title, y_title, 380)
+
+
+def _against_n(cells: pd.DataFrame, column: str, title: str, *more: dict, **axis: Any) -> Figure:
+    traces = [trace | {"mode": "lines+markers"} for trace, _ in _series(cells, "n", column, 8)]
+    sizes = {"type": "log", "tickvals": cells["n"].unique().tolist()}
+    return theme.figure([*traces, *more], "Sample size n", title, 380, xaxis=sizes, yaxis=axis)
+
+
+def power_curves(cells: pd.DataFrame) -> Figure:
+    rows = cells.assign(power=1 - cells["covers_zero"])
+    return _against_n(rows, "power", "Intervals that exclude 0", tickformat=".0%", range=[0, 1.04])
+
+
+def regret_curves(cells: pd.DataFrame) -> Figure:
+    """Beside a line that falls as 1/√n from the largest regret at the smallest n."""
+    sizes = np.sort(cells["n"].unique())
+    start = cells.loc[cells["n"] == sizes[0], "regret"].max()
+    rate = {"type": "scatter", "mode": "lines", "name": "1/√n", "x": sizes}
+    rate |= {
+        "y": start * np.sqrt(sizes[0] / sizes),
+        "line": {"color": theme.NEUTRAL, "dash": "dash"},
+    }
+    return _against_n(cells, "regret", "Mean regret", rate, type="log", dtick="D2", tickformat="~g")
