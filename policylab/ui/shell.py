@@ -9,7 +9,6 @@ import streamlit as st
 from policylab.core.caveats import Caveat
 from policylab.core.errors import InputError
 from policylab.export.markup import STYLE, block_html, element
-from policylab.sources.bundle import bundle_root
 from policylab.ui import state
 from policylab.views.context import context_line
 
@@ -56,8 +55,7 @@ def page(title: str, shows_data: bool = True, purpose: str = "") -> Iterator[Non
     with st.sidebar:
         st.html(element("p", "policylab", "pl-brand"))
         for name, path in PAGES.items():
-            if (bundle_root() / path).exists():
-                st.page_link(path, label=name)
+            st.page_link(path, label=name)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.title("policylab" if title == "Home" else title, anchor=False, width="content")
         if purpose:
