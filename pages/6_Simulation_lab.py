@@ -1,9 +1,7 @@
 """Monte Carlo studies against a known truth, and lessons made from them."""
 
-import streamlit as st
-
 from policylab.lab.query import OWN_STUDY
-from policylab.ui.lab import WAVE_SECONDS, choose_study, run_controls
+from policylab.ui.lab import choose_study, keep_running, run_controls
 from policylab.ui.render import render
 from policylab.ui.shell import page
 from policylab.views.blocks import Text
@@ -17,5 +15,4 @@ with page("Simulation lab", shows_data=False, purpose="How do the methods fare a
     results = job.results
     render(study_view(*results) if lesson == OWN_STUDY else lesson_view(lesson, results), "lab")
     if running:
-        job.advance(WAVE_SECONDS)
-        st.rerun()
+        keep_running(job)

@@ -1,6 +1,7 @@
 """The lab's controls. The URL holds every setting, and each widget mirrors its part of it."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any
 
 import streamlit as st
@@ -15,10 +16,12 @@ from policylab.lab.lessons import LESSONS
 from policylab.lab.query import OWN_STUDY, read_query
 from policylab.sources.design import DIAL_RANGES
 from policylab.sources.designs import DESIGNS
+from policylab.ui.shell import guarded
 
 MOST_SECONDS = 600
 FIRST_WAVE_SECONDS = 0.2
 WAVE_SECONDS = 1.0
+PAUSE_SECONDS = 0.15
 STUDIES_KEPT = 10
 SIZES = (50, 100, 250, 500, 1000, 2000, 4000, 8000, 16000)
 DIAL_HELP = {
@@ -137,3 +140,21 @@ def run_controls(experiments: tuple[Experiment, ...]) -> tuple[Job, bool]:
         width="stretch",
     )
     return job, not (stopped or job.finished)
+
+
+def keep_running(job: Job) -> None:
+    """Run another wave and redraw, once this pass has ended.
+
+    Only a pass that ends clears what an earlier view left on the page, so the browser's timer
+    starts the wave. That also stops the work when the visitor leaves.
+    """
+    calls = count()
+
+    @st.fragment(run_every=PAUSE_SECONDS)
+    def wave() -> None:
+        if next(calls):
+            with guarded():
+                job.advance(WAVE_SECONDS)
+                st.rerun()
+
+    wave()

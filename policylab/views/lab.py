@@ -71,7 +71,7 @@ def summary_table(result: MonteCarlo, title: str = "Summary") -> Table:
         }
     shown = pd.DataFrame(rows).T
     note = (
-        "± is one Monte Carlo error, in points. RMSE is the typical distance from the truth. Regret "
+        "± is one Monte Carlo error, in points. RMSE is the typical error. Regret "
         "is how far the learned rule falls short of the best linear rule, on the mean or quantile "
         "that it aims at. A coefficient has no truth where many rules tie for best."
     )

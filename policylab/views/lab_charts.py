@@ -10,7 +10,7 @@ from plotly.graph_objects import Figure
 from policylab.core.estimates import LEVEL
 from policylab.views import theme
 
-BINS = 32
+FEWEST_BINS, MOST_BINS = 10, 32
 PANELS_PER_ROW = 3
 LADDER_RUNS = 100
 LEGEND_BELOW = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}
@@ -45,11 +45,12 @@ def histograms(
                 line["line"] = {"color": colours[name], "width": 2, "dash": "dash"}
                 layout["shapes"].append(line)
         layout[f"xaxis{axis}"] = {**theme.AXIS, "showgrid": False, "nticks": 6}
+        layout[f"xaxis{axis}"] |= {"showline": True, "linecolor": theme.NEUTRAL, "ticks": "outside"}
         layout[f"yaxis{axis}"] = {"visible": False}
         above = {"xref": f"x{axis} domain", "yref": f"y{axis} domain", "x": 0.5, "y": 1}
         text = {"text": theme.plot_text(title), "showarrow": False, "yanchor": "bottom"}
         layout["annotations"].append(above | text)
-    grid = {"rows": down, "columns": across, "pattern": "independent", "xgap": 0.1, "ygap": 0.4}
+    grid = {"rows": down, "columns": across, "pattern": "independent", "xgap": 0.16, "ygap": 0.4}
     layout |= {"grid": grid, "barmode": "overlay", "bargap": 0.04, "legend": LEGEND_BELOW}
     return theme.figure(traces, height=110 + 160 * down, **layout)
 
@@ -61,7 +62,8 @@ def _edges(values: pd.Series, is_probability: bool) -> Any:
         return np.linspace(0, 1, 21)
     low, high = finite.quantile([0.05, 0.95])
     reach = (high - low) or np.inf
-    return np.histogram_bin_edges(finite.clip(low - reach, high + reach), BINS)
+    bins = int(np.clip(1.6 * len(finite) ** 0.5, FEWEST_BINS, MOST_BINS))
+    return np.histogram_bin_edges(finite.clip(low - reach, high + reach), bins)
 
 
 def _whiskers(rows: pd.DataFrame, middle: str) -> dict[str, Any]:

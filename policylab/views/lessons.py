@@ -47,7 +47,9 @@ def _wager(result: MonteCarlo) -> Blocks:
     )
     runs = finished_runs(result)
     published = runs[runs["estimator"] == "entropy-published"]
-    yield _estimates("Wager's Figure 1: published entropy coefficients over the runs", published)
+    chart = _estimates("Wager's Figure 1: published entropy coefficients over the runs", published)
+    chart.figure.update_xaxes(matches="x")
+    yield chart
     yield _table_one()
     yield from lab.coverage_charts(labelled(result.cells).query("term != 'intercept'"))
 
