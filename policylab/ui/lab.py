@@ -1,4 +1,7 @@
-"""The lab's controls. The URL holds every setting, and each widget mirrors its part of it."""
+"""The lab's controls. The settings are a URL's query, which the address and the widgets mirror.
+
+The address is read only on arrival: during a run, the browser can send an outdated one.
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import count
@@ -35,6 +38,12 @@ DIAL_HELP = {
 }
 
 
+def _open(query: dict[str, str]) -> None:
+    """Replace the settings, and start the widgets afresh from them."""
+    st.session_state["lab-query"] = query
+    st.session_state["lab-revision"] = st.session_state.get("lab-revision", 0) + 1
+
+
 def _control(
     widget: Callable[..., Any],
     label: str,
@@ -43,37 +52,44 @@ def _control(
     resets: Sequence[str] = (),
     **options: Any,
 ) -> None:
-    key = f"lab-{name}"
+    key = f"lab-{name}-{st.session_state.get('lab-revision', 0)}"
 
     def write() -> None:
         chosen = st.session_state[key]
-        for other in resets:
-            st.query_params.pop(other, None)
-        st.query_params[name] = ",".join(map(str, chosen)) if isinstance(chosen, list) else chosen
+        query = st.session_state["lab-query"]
+        query[name] = ",".join(map(str, chosen)) if isinstance(chosen, list) else str(chosen)
+        if resets:
+            _open({other: text for other, text in query.items() if other not in resets})
 
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
+    # A value set through the session is sent only once, and a quick redraw can lose it.
+    if widget.__name__ == "selectbox":
+        options["index"] = options["options"].index(value)
+    else:
+        options["default" if isinstance(value, list) else "value"] = value
     widget(label, key=key, on_change=write, **options)
 
 
 def choose_study() -> tuple[int, tuple[Experiment, ...]]:
     """Draw the lessons and the settings, and return what they ask for."""
-    if not st.query_params:
-        st.query_params.from_dict(st.session_state.get("lab-query", {}))
+    if f"lab-lesson-{OWN_STUDY}" not in st.session_state:  # widgets are forgotten on leaving
+        _open(st.query_params.to_dict() or st.session_state.get("lab-query", {}))
+    query = st.session_state["lab-query"]
     names = {number: f"{number} · {lesson.title}" for number, lesson in LESSONS.items()}
     lesson = None
     try:
-        lesson, experiments = read_query(st.query_params)
+        lesson, experiments = read_query(query)
     finally:  # the lessons are the way out of a bad address
         with st.container(horizontal=True, gap="xsmall"):
             for number, name in (names | {OWN_STUDY: "Your own study"}).items():
                 kind: Any = "primary" if number == lesson else "secondary"
-                query = {"lesson": str(number)}
-                st.button(name, type=kind, on_click=st.query_params.from_dict, args=(query,))
-    st.session_state["lab-query"] = st.query_params.to_dict()
+                chosen = ({"lesson": str(number)},)
+                st.button(name, f"lab-lesson-{number}", type=kind, on_click=_open, args=chosen)
     if lesson == OWN_STUDY:
-        st.query_params.setdefault("design", experiments[0].design)
+        query.setdefault("design", experiments[0].design)
         _study_controls(experiments[0])
+    query.setdefault("lesson", str(lesson))
+    if st.query_params.to_dict() != query:
+        st.query_params.from_dict(query)
     return lesson, experiments
 
 

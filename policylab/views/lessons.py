@@ -111,7 +111,7 @@ def _double_robustness(*results: MonteCarlo) -> Blocks:
 def _heavy_tails(normal: MonteCarlo, heavy: MonteCarlo) -> Blocks:
     yield _point(
         "Heavy tails throw the mean about. The median and the tail-robust mean hold steady.",
-        detail="With normal noise the three estimates are about equally precise. With heavy tails, "
+        detail="With normal noise the mean is more precise than the median. With heavy tails, "
         "a few extreme outcomes spread the mean far more widely than the other two. The "
         "tail-robust mean averages the quantiles from 5% to 95%.",
     )

@@ -12,6 +12,8 @@ def test_a_lesson_fills_stops_and_lives_in_the_address(visitor):
     page.get_by_role("button", name="Looking ahead").click()
     page.get_by_text("The best first step depends").wait_for()
     page.wait_for_url("**lesson=8")
+    page.get_by_text(re.compile(r"Running: \d\d+ of 120 runs")).wait_for()
+    assert "Wager's Table 1" not in visitor.text and page.url.endswith("?lesson=8")
 
 
 def test_a_study_opens_from_its_address_and_follows_its_controls(visitor):
@@ -21,6 +23,7 @@ def test_a_study_opens_from_its_address_and_follows_its_controls(visitor):
     visitor.page.keyboard.press("Enter")
     assert "After 7 runs" in visitor.settle().text
     assert "reps=7" in visitor.page.url
+    assert "After 7 runs" in visitor.go("Home").go("Simulation lab").text
 
 
 def test_too_much_work_is_refused(visitor):

@@ -71,7 +71,7 @@ def test_one_right_model_is_enough():
 
 def test_heavy_tails_hurt_the_mean_most():
     normal, heavy = (s.xs("value", level="term")["rmse"] for s in taught(6, 30)[0])
-    assert normal.max() < 1.6 * normal.min()
+    assert normal["ope-mean"] < normal["ope-dr"]
     assert heavy["ope-mean"] > 1.6 * heavy.drop("ope-mean").max()
 
 
