@@ -47,7 +47,11 @@ LESSONS = {
         reps=150,
     ),
     4: _lesson(
-        "In-sample optimism", design="wang4", estimators="mean-otr-published-value", sizes=300
+        "In-sample optimism",
+        design="wang4",
+        estimators="mean-otr-published-value",
+        sizes=300,
+        reps=150,
     ),
     5: _lesson(
         "Double robustness",
@@ -72,7 +76,7 @@ LESSONS = {
         sizes=(125, 250, 500, 1000, 2000, 4000),
         dials={"confounding": 0.0},
         n_boot=0,
-        reps=80,
+        reps=60,
     ),
     8: _lesson(
         "Looking ahead", design="two-stage", estimators=("mean-otr", "myopic"), n_boot=0, reps=120
