@@ -1,4 +1,4 @@
-"""A cell of the validation suite: one simulated run, repeated, and the range each average must hit."""
+"""A cell of the validation suite: a simulated run, repeated, and the averages it must hit."""
 
 import zlib
 from collections.abc import Callable, Mapping
@@ -38,7 +38,7 @@ class Cell:
         )
 
     def judge(self, results):
-        """A row per measurement. It misses if it is over two Monte Carlo errors outside its range."""
+        """A row per measurement. A miss is over two Monte Carlo errors outside its range."""
         rows = []
         for measure, values in results.items():
             mean, error, span = values.mean(), values.sem(), self.target(measure)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 
 import policylab
 from benchmarks.validation.cell import AT_LEAST_92, NEAR_95, Cell, covers
@@ -150,6 +151,19 @@ def many_covariates(random):
     }
 
 
+def wide(random):
+    """A hundred covariates, none of which changes the effect."""
+    frame = NO_EFFECT.sample(2000, random)
+    extra = pd.DataFrame(random.exponential(size=(2000, 97))).add_prefix("xx")
+    frame = pd.concat([frame, extra], axis=1)
+    study = policylab.Study(frame, "y", "a", frame.filter(like="x").columns)
+    fit = LEARNERS["adjusted entropy"](study)
+    return {
+        "flags a covariate": (fit.effect_modification["p_adjusted"] < 0.05).any(),
+        "joint test rejects": fit.joint_p_values[0] < 0.05,
+    }
+
+
 def clustered(random):
     """Forty clusters of 25, treated as wholes, that share an outcome shock. There is no effect."""
     frame = NO_EFFECT.sample(1000, random).assign(site=np.repeat(np.arange(40), 25))
@@ -241,6 +255,7 @@ GROUPS = {
             for name, design in CONSTANT_EFFECT.items()
         ),
         Cell("no effect, 15 covariates, n = 400", many_covariates, RARELY),
+        Cell("no effect, 100 covariates, n = 2,000", wide, RARELY),
         Cell(
             "power: X1 adds 0.25 to the effect",
             partial(modification, MODIFIED, 4000),

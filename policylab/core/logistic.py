@@ -35,8 +35,8 @@ def solve_logistic(
 ) -> tuple[Array, Array]:
     """Minimise weighted log loss plus ``ridge * coefficient**2 / 2``, by damped Newton steps.
 
-    ``label``, ``weight`` and ``offset`` broadcast to a row per problem and a column per person. Returns each
-    problem's coefficients and Hessian. The ridge must be positive, so a minimum always exists.
+    ``label``, ``weight`` and ``offset`` broadcast to a row per problem and a column per person.
+    Returns each problem's coefficients and Hessian. With a positive ridge a minimum always exists.
     """
     label, weight = np.broadcast_arrays(np.atleast_2d(label), np.atleast_2d(weight))
     offset, size = np.broadcast_to(offset, label.shape), x.shape[1]

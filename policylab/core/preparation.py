@@ -107,11 +107,11 @@ def _select_rows(
         frame = keep(frame, holds[known].to_numpy(bool), f"Outside the filter {roles.where}")
         later = {*roles.outcome_columns, roles.event, *(s.treatment for s in roles.stages[1:])}
         later |= set(roles.history(len(roles.stages) - 1)) - set(roles.history(0))
-        if used := sorted((later - {roles.stages[0].treatment}) & set(condition.columns)):
+        if used := [n for n in condition.columns if n in later - {roles.stages[0].treatment}]:
             message = (
-                f"The row filter uses {listing(used)}, which comes after treatment. Choosing people "
-                "by their outcome undoes any randomisation, so differences between the arms are "
-                "not effects of treatment. Remove the filter to get a verdict."
+                f"The row filter uses {listing(used)}, which comes after treatment. Choosing "
+                "people by their outcome undoes any randomisation, so differences between the arms "
+                "are not effects of treatment. Remove the filter to get a verdict."
             )
             caveats.append(Caveat("filter-uses-outcome", message, "value", withholds=True))
     _check_rows(flow)

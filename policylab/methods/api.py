@@ -1,6 +1,7 @@
 """The methods as users call them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -122,7 +123,7 @@ def predict_outcomes(
     nuisance, encoding = nuisance_of(study, seed), study.sample.stages[-1].history_encoding
     x = encoding.matrix(read_new_people(frame, encoding), len(frame))
     if study.sample.is_yes_no:
-        names: list[object] = ["mean"]
+        names: list[Any] = ["mean"]
         values = nuisance.model_for_new_people(quantiles=False)(x)
     else:
         names, grid = list(read_levels(tau).tolist()), nuisance.grid

@@ -17,7 +17,7 @@ from policylab.nuisance.propensity import Propensity
 CONTRADICTION = 1e-4  # the p-value at which the arms are not as the stated propensity says
 PEOPLE_PER_TERM = (3, 10)  # fewer than the first withholds the verdict; than the second, warns
 CLUSTERS = (12, 30)
-EVENTS = (5, 20)
+EVENTS = (10, 20)
 OUTCOME_CORRELATION = (0.995, 0.95)
 ARM_CORRELATION = 0.9
 MOST_MISSING = 0.5
@@ -76,10 +76,11 @@ def _size(study: Study) -> Iterator[Caveat]:
     values, counts = np.unique(sample.outcome[~np.isnan(sample.outcome)], return_counts=True)
     if (others := int(counts.sum() - counts.max())) < EVENTS[1] and counts.max() > others:
         message = (
-            f"Only {others} people have an outcome other than {number_text(values[counts.argmax()])}"
-            ", so the intervals are rough. More data, or a commoner outcome, would help."
+            f"Only {others} people have an outcome other than "
+            f"{number_text(values[counts.argmax()])}, so the intervals are rough. More data, or a "
+            "commoner outcome, would help."
         )
-        yield Caveat("few-events", message, withholds=others < 2 * EVENTS[0])
+        yield Caveat("few-events", message, withholds=others < EVENTS[0])
 
 
 def _propensity(stage: Decision, fit: Propensity, units: Units) -> Iterator[Caveat]:
@@ -124,16 +125,20 @@ def _giveaways(stage: Decision, nuisance: Nuisance) -> Iterator[Caveat]:
         message = (
             f"{listing(names[close])} nearly gives away the outcome (correlation "
             f"{with_outcome.max():.3f}). If it was measured after treatment or computed from the "
-            "outcome, remove it from the covariates."
+            "outcome, remove it. If it is an earlier reading of the same thing, take the change "
+            "from it as the outcome."
         )
-        copy = bool(with_outcome.max() > OUTCOME_CORRELATION[0])
+        # An interim measurement before a later decision may rightly be this close.
+        copy = stage is nuisance.sample.stages[0] and bool(
+            with_outcome.max() > OUTCOME_CORRELATION[0]
+        )
         yield Caveat("covariate-reveals-outcome", message, withholds=copy)
     with_arm = _correlations(stage.history[stage.rows, 1:], stage.treated[stage.rows].astype(float))
     if (close := with_arm > ARM_CORRELATION).any():
         message = (
-            f"{listing(names[close])} nearly gives away the arm (correlation {with_arm.max():.2f}), "
-            "so similar people cannot be compared across arms. If it follows from the treatment, "
-            "remove it from the covariates."
+            f"{listing(names[close])} nearly gives away the arm (correlation "
+            f"{with_arm.max():.2f}), so similar people cannot be compared across arms. If it "
+            "follows from the treatment, remove it from the covariates."
         )
         yield Caveat("covariate-reveals-arm", message, withholds=True)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from policylab.core.arrays import Array, computed, repeatable, stream
 from policylab.core.boundaries import Boundary, Linear, agreement
 from policylab.core.caveats import Caveat
+from policylab.core.columns import number_text
 from policylab.core.errors import InputError
 from policylab.core.estimates import ALPHA
 from policylab.core.learner import Learner
@@ -194,8 +195,9 @@ class RuleFit(Result):
         if gain <= 0 or p_value > 0.01 or self.verdict.kind == "withheld":
             return []
         message = (
-            f"The mean-optimal rule, found by direct search, does better than this one by {gain:.3g} "
-            f"(standard error {gap['std_error'][0]:.2g}) on held-out people. Prefer that rule."
+            f"The mean-optimal rule, found by direct search, does better than this one by "
+            f"{number_text(gain)} (standard error {number_text(gap['std_error'][0])}) on held-out "
+            "people. Prefer that rule."
         )
         return [Caveat("direct-search-better", message, "value")]
 

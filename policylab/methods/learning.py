@@ -91,7 +91,7 @@ def scores_at(nuisance: Nuisance, learner: Learner, boundaries: tuple[Boundary, 
 
 
 def best_case_position(nuisance: Nuisance, tau: float) -> float:
-    """The modelled quantile, among the knots, if everyone got their better arm at the last stage."""
+    """The modelled quantile, among the knots, if all got their better arm at the last stage."""
 
     def best_case() -> Array:
         better = np.minimum if nuisance.sample.higher_is_better else np.maximum

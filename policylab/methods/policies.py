@@ -1,6 +1,7 @@
 """From the ways a user can state a policy to each person's chance of treatment."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,8 @@ from policylab.methods.evaluation import Policy
 from policylab.methods.held_out import held_out_policies
 from policylab.nuisance.crossfit import nuisance_of
 
-StagePolicy = str | pd.Series
-PolicySpec = Rule | StagePolicy | Sequence[StagePolicy]
+StagePolicy: TypeAlias = str | pd.Series
+PolicySpec: TypeAlias = Rule | StagePolicy | Sequence[StagePolicy]
 
 
 def resolve_policy(study: Study, policy: PolicySpec) -> tuple[tuple[Policy, ...], list[Caveat]]:

@@ -29,7 +29,7 @@ def candidate_thresholds(x: Array, encoding: Encoding) -> list[Array]:
 
 
 class TreeSearch:
-    """Totals and counts below every cut, and every pair of cuts, from which all trees are scored."""
+    """Totals and counts below every cut and pair of cuts, from which all trees are scored."""
 
     def __init__(
         self, x: Array, benefit: Array, thresholds: list[Array], depth: int, min_leaf: int

@@ -40,7 +40,7 @@ def overlap_caveats(comparison: Comparison) -> Iterator[Caveat]:
                 "interval is rough. More data would help."
             )
             yield Caveat("small-effective-size", message, "value", size < EFFECTIVE_SIZE[0], name)
-    # Valid weights average one. If the fixed policies' do and this one's do not, it is to blame.
+    # Valid weights average one. If a fixed policy's do and this one's do not, it is to blame.
     units = comparison.nuisance.sample.units
     own = comparison.evaluations[comparison.name].policy_weights[-1]
     excess = units.totals(own - 1)

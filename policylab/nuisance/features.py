@@ -1,4 +1,4 @@
-"""Bends and interactions that a model may add to its linear terms, and the screen that picks them."""
+"""Bends and interactions that a model may add to its linear terms, and how they are picked."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ MOST_PER_ROUND = 20
 
 @dataclass(frozen=True, eq=False)
 class Splines:
-    """For each term in ``columns``, orthonormal curves that a line cannot follow, smoothest first."""
+    """For each term in ``columns``, orthonormal curves with no linear part, smoothest first."""
 
     columns: Array
     knots: Array
@@ -43,9 +43,10 @@ class Splines:
 
 
 def _hinges(x: Array, columns: Array, knots: Array) -> Array:
-    hinges = np.ones((len(columns), knots.shape[1] + 2, len(x)), dtype=x.dtype)
-    hinges[:, 1] = x.T[columns]
-    np.maximum(hinges[:, 1:2] - knots[:, :, None], 0, out=hinges[:, 2:])
+    values = x.T[columns][:, None]
+    hinges = np.empty((len(columns), knots.shape[1] + 2, len(x)), dtype=x.dtype)
+    hinges[:, :1], hinges[:, 1:2] = 1, values
+    np.maximum(values, knots[:, :, None], out=hinges[:, 2:])
     return hinges
 
 
@@ -88,7 +89,10 @@ class Candidates:
 
     @cached_property
     def _curves(self) -> tuple[Array, Array]:
-        curves = self.splines.curves(self.x).reshape(-1, len(self.x))
+        curves = np.empty((*self.splines.knots.shape, len(self.x)), dtype=np.float32)
+        for term, rows in enumerate(curves):  # one at a time stays in cache
+            rows[:] = self.splines.curves(self.x, slice(term, term + 1))[0]
+        curves = curves.reshape(-1, len(self.x))
         return curves, curves**2
 
     def screen(self, have: Extras, residuals: Array) -> Extras:

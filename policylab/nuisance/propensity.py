@@ -13,7 +13,8 @@ from policylab.core.logistic import expit
 from policylab.nuisance.features import Candidates
 from policylab.nuisance.regression import fit_logistic
 
-MOST_TRAINING_ROWS = 100_000
+MOST_TRAINING_ROWS = 50_000
+ROWS_TO_CHOOSE = 10_000
 FEWEST_FOR_BOOSTING = 5_000
 SMALLEST_CHANCE = 0.01
 CLEARLY_BETTER = 1.0  # standard errors
@@ -59,21 +60,25 @@ def estimate_propensity(
     if len(candidates) > 1 and at_risk.sum() < FEWEST_FOR_BOOSTING:
         candidates = tuple(name for name in candidates if name != "boosting")
 
-    def cross_fit(candidate: Any) -> Propensity:
-        chance = np.full(len(x), share)
-        for train, test in splits if candidate != "constant" and x.shape[1] > 1 else ():
+    def fill(chance: Array, candidate: Any, folds: Splits) -> Propensity:
+        for train, test in folds if candidate != "constant" and x.shape[1] > 1 else ():
             train = at_most(train[at_risk[train]], MOST_TRAINING_ROWS)
             if 2 <= (label := happened[train]).sum() <= len(train) - 2:
                 chance[test] = _fit(candidate, x[train], label, seed)(x[test])
         name = candidate if isinstance(candidate, str) else type(candidate).__name__
         return known_propensity(chance, happened, at_risk, name)
 
-    best = cross_fit(candidates[0])
-    for rival in map(cross_fit, candidates[1:]):
+    # In a large study a fold or two settles the choice, and only the winner does the rest.
+    trials = int(np.ceil(len(splits) * ROWS_TO_CHOOSE / len(x)))
+    winner = candidates[0]
+    best = fill(np.full(len(x), share), winner, splits[:trials])
+    for candidate in candidates[1:]:
+        rival = fill(np.full(len(x), share), candidate, splits[:trials])
         gains = np.log(np.maximum(rival.received, 1e-9) / np.maximum(best.received, 1e-9))
         # Leaving the constant needs no margin: ignoring real confounding is the worse mistake.
-        if gains.sum() > (best.model != "constant") * CLEARLY_BETTER * np.linalg.norm(gains):
-            best = rival
+        if gains.sum() > (winner != "constant") * CLEARLY_BETTER * np.linalg.norm(gains):
+            winner, best = candidate, rival
+    best = fill(best.chance, winner, splits[trials:])
     # An arm that is rare for everyone is not clipped for being rare.
     floor = min(SMALLEST_CHANCE, share / 10, (1 - share) / 10)
     clipped = int((best.received < floor).sum())

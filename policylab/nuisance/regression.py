@@ -17,7 +17,7 @@ from policylab.nuisance.features import Candidates, Extras, bounded
 SCREENING_ROUNDS = 3
 UNPENALISED = 1e-4
 PRIOR_DOUBT = 200.0
-PREDICTION_ROWS = 20_000
+PREDICTION_ROWS = 4_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +95,9 @@ def _shrunk_least_squares(
 ) -> tuple[Array, Array]:
     """Each arm's coefficients and noise variance."""
     size = len(features)
-    weighted = features * arm_weights[:, None]
-    grams, moments, squares = weighted @ features.T, weighted @ y, arm_weights @ y**2
+    rooted = [features.compress(w > 0, axis=1) * np.sqrt(w[w > 0]) for w in arm_weights]
+    grams = np.stack([part @ part.T for part in rooted])
+    moments, squares = (arm_weights * y) @ features.T, arm_weights @ y**2
     counts = np.count_nonzero(arm_weights, axis=1)
     to_arms = np.array([[1, -0.5], [1, 0.5]])  # from baseline and effect
     joint = np.stack(

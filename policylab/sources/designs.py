@@ -138,7 +138,8 @@ DESIGNS = {
         Design(
             name="tutorial",
             title="The quantile tutorial: poor overlap",
-            description="Treatment nearly always follows S1 + S2 > 0, and noise grows with the outcome.",
+            description="Treatment nearly always follows S1 + S2 > 0, and noise grows with "
+            "the outcome.",
             n=1000,
             outcome="R",
             inputs=2,
@@ -161,7 +162,8 @@ DESIGNS = {
         Design(
             name="bent",
             title="Benefit at both extremes",
-            description="Treatment helps at high and at low x1 and harms in between, so no line fits.",
+            description="Treatment helps at high and at low x1 and harms in between, so no "
+            "line fits.",
             n=1000,
             inputs=2,
             model=_bent,
@@ -171,7 +173,8 @@ DESIGNS = {
         Design(
             name="linear",
             title="A benefit that rises steadily",
-            description="An observational study in which the benefit rises with x1 and falls with x2.",
+            description="An observational study in which the benefit rises with x1 and falls "
+            "with x2.",
             n=1000,
             inputs=3,
             model=_linear,
@@ -190,7 +193,8 @@ DESIGNS = {
         Design(
             name="heavy",
             title="Heavy tails",
-            description="A trial with a steadily rising benefit and t₂ noise, whose variance is infinite.",
+            description="A trial with a steadily rising benefit and t₂ noise, whose variance "
+            "is infinite.",
             n=1000,
             inputs=3,
             model=_linear,

@@ -14,6 +14,7 @@ PROPENSITY_SOURCES = {
     "randomized": "the share treated",
     "constant": "estimated as the same for everyone",
     "logistic": "estimated by logistic regression",
+    "curved logistic": "estimated by logistic regression with bends",
     "boosting": "estimated by gradient boosting",
 }
 

@@ -33,6 +33,7 @@ PROPENSITIES = {
     "randomized": "was the share treated, as the arms were randomised",
     "constant": "was estimated as a constant",
     "logistic": "was estimated by penalised logistic regression",
+    "curved logistic": "was estimated by penalised logistic regression with bends and interactions",
     "boosting": "was estimated by gradient boosting",
 }
 OUTCOME_MODELS = {

@@ -1,0 +1,1 @@
+"""Time and memory, against peers, in a browser and at scale."""

@@ -1,0 +1,94 @@
+"""Time and peak memory on large and wide data. Each job runs in a process of its own."""
+
+import resource
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import policylab
+from benchmarks.speed.timing import clinic, seconds
+from policylab.methods.trees import TreeSearch, candidate_thresholds
+from policylab.sources.designs import DESIGNS
+
+
+def study_of(frame):
+    return policylab.Study(frame, "outcome", "treatment", frame.filter(like="x").columns)
+
+
+def everything(result):
+    """What a page shows before anything is unfolded."""
+    return repr(result), result.curves
+
+
+def method(fit):
+    return lambda frame, _: lambda: everything(fit(study_of(frame)))
+
+
+def tree_search(frame, _):
+    stage = study_of(frame).sample.stages[0]
+    x, benefit = stage.terms, frame["outcome"].to_numpy() * (2 * stage.treated - 1)
+    return lambda: TreeSearch(x, benefit, candidate_thresholds(x, stage.encoding), 2, 10).best()
+
+
+def stages(frame, _):
+    design = DESIGNS["three-stage"]
+    return lambda: everything(policylab.quantile_otr(design.study(len(frame))))
+
+
+def reading(frame, folder):
+    frame.to_csv(folder / "data.csv", index=False)
+    return lambda: policylab.read_table(folder / "data.csv")
+
+
+def scoring(frame, _):
+    rule = policylab.mean_otr(study_of(frame.head(2000))).rule
+    return lambda: rule.assess(frame)
+
+
+def report(frame, folder):
+    return lambda: policylab.write_report(study_of(frame), folder / "report.html")
+
+
+# Each takes the data and a scratch folder, prepares, and returns the work to time.
+JOBS = {
+    "entropy": method(partial(policylab.entropy_learning, n_boot=0)),
+    "otr": method(policylab.quantile_otr),
+    "ope": method(partial(policylab.quantile_ope, policy="x1 > 0", tau=[0.1, 0.5, 0.9])),
+    "tree": method(partial(policylab.quantile_otr, form="tree")),
+    "tree-search": tree_search,
+    "three-stages": stages,
+    "reading": reading,
+    "scoring": scoring,
+    "report": report,
+}
+
+
+def _measure(job, rows, covariates):
+    with tempfile.TemporaryDirectory() as folder:
+        work = JOBS[job](clinic(rows, covariates), Path(folder))
+        return seconds(lambda _: work()), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def measure(job, rows, covariates):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_measure, job, rows, covariates).result()
+
+
+def growth(job, rows):
+    (small, _), (large, memory) = measure(job, rows // 10, 20), measure(job, rows, 20)
+    return (
+        f"{job}, {rows:,} rows and 20 covariates: {large:.1f} s, {memory:.1f} GiB; "
+        f"{large / small:.1f}× the time of a tenth of the rows"
+    )
+
+
+def wide(job):
+    time, memory = measure(job, 5000, 100)
+    return f"{job}, 5,000 rows and 100 covariates: {time:.1f} s, {memory:.1f} GiB"
+
+
+LARGEST = dict.fromkeys(JOBS, 1_000_000) | dict.fromkeys(["tree-search", "report"], 100_000)
+BENCHMARKS = {job: partial(growth, job, rows) for job, rows in LARGEST.items()}
+BENCHMARKS |= {f"wide-{job}": partial(wide, job) for job in ("entropy", "otr", "ope", "tree")}
