@@ -78,9 +78,7 @@ def hillstrom():
     frame = policylab.read_table(path).drop(columns=["visit", "conversion", "history_segment"])
     frame["treatment"] = (frame.pop("segment") != "No E-Mail").astype(int)
     with dashboard() as (visitor, *_):
-        data = (
-            DataPage(visitor).upload(frame).choose("Outcome", "spend").answer(assigned=RANDOMISED)
-        )
+        data = DataPage(visitor).upload(frame).answer(assigned=RANDOMISED)
         data.choose("Covariates known before treatment", *frame.columns[:7]).confirm()
         lines = tour(visitor)
         visitor.go("Quantile OTR")
@@ -113,7 +111,8 @@ def memory():
         data, sizes = DataPage(visitor), []
         for upload in range(20):
             visitor.go("Data")
-            data.upload(clinic(2000, 15, upload)).answer(assigned=ESTIMATED).confirm()
+            data.upload(clinic(2000, 15, upload))
+            (data if upload else data.answer(assigned=ESTIMATED)).confirm()
             visitor.go("Quantile OTR")
             for step in range(10):
                 move(visitor, "Quantile level τ", step)

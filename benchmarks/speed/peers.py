@@ -1,4 +1,4 @@
-"""policylab beside its peers, on the same data in one run. Both sides use one thread."""
+"""policylab beside its peers, on the same data in one run. Each uses one core, unless stated."""
 
 import shutil
 import subprocess
@@ -61,16 +61,11 @@ def entropy_bootstrap():
     return line("Entropy, 1,000 resamples", "scikit-learn loop", seconds(batched, 9), theirs, 15)
 
 
-def wager_study():
+def wager_study(workers):
     theirs = np.median([run_r("entropy", "wager", 4000, 0, seed)[0] for seed in range(3)])
-    ours = seconds(
-        lambda seed: (
-            policylab.monte_carlo(
-                "wager", "entropy-published", reps=400, n_boot=100, seed=seed, workers=1
-            ).summary
-        )
-    )
-    return line("One run of Wager's study", "nlm in R", ours / 400, theirs, 150)
+    study = partial(policylab.monte_carlo, "wager", "entropy-published", reps=400, n_boot=100)
+    ours = seconds(lambda seed: study(seed=seed, workers=workers).summary, 3)
+    return line(f"One run of Wager's study, {workers} core(s)", "nlm in R", ours / 400, theirs, 150)
 
 
 def read_rule(study, tau):
@@ -142,7 +137,8 @@ def quantile_effects():
 
 BENCHMARKS = {
     "entropy": entropy_bootstrap,
-    "wager": wager_study,
+    "wager": partial(wager_study, 1),
+    "wager-2": partial(wager_study, 2),
     "wang2": partial(fresh_rule, "IPWE_Qopt", "wang2", None, 0.25, 30),
     "wang4": partial(fresh_rule, "IPWE_Qopt", "wang4", None, 0.25, 30),
     "wang2-tau": partial(another_tau, "wang2"),

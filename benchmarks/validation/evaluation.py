@@ -125,8 +125,8 @@ def missing(random):
 def robustness_cells(name, policy):
     vanishing = {"bias": (-0.02, 0.02), "control": (0.05, 9)}
     return [
-        Cell(f"{name}, n = {n:,}", partial(robustness, name, policy, n), targets, runs)
-        for n, targets, runs in ((1000, {}, 500), (16_000, vanishing, 100))
+        Cell(f"{name}, n = {n:,}", partial(robustness, name, policy, n), targets)
+        for n, targets in ((500, {}), (8000, vanishing))
     ]
 
 

@@ -12,8 +12,10 @@ from policylab.lab.truth import best_linear_rule, population
 from policylab.methods.comparison import Comparison
 from policylab.methods.held_out import rounds
 from policylab.methods.learning import learn
-from policylab.sources.designs import DESIGNS, get_design
+from policylab.sources.designs import DESIGNS as NAMED_DESIGNS
+from policylab.sources.designs import get_design
 
+DESIGNS = {**NAMED_DESIGNS, "randomised tutorial": get_design("tutorial", confounding=0)}
 NO_EFFECT = get_design("linear", effect=0, heterogeneity=0)
 CONSTANT_EFFECT = {
     "Wager's design": get_design("wager"),
@@ -229,6 +231,7 @@ GROUPS = {
         _accuracy_cell("curved", 1000, "mean rule"),
         _accuracy_cell("heavy", 1000, "median rule"),
         _accuracy_cell("linear", 1000, "quartile rule"),
+        _accuracy_cell("randomised tutorial", 1000, "quartile rule"),
         _accuracy_cell("wang2", 500, "published quartile rule"),
         _accuracy_cell("wang4", 1000, "published quartile rule"),
         _accuracy_cell("linear", 1000, "published mean rule"),
@@ -291,7 +294,7 @@ GROUPS = {
     ],
     "clusters": [
         Cell("40 treated clusters, no effect", clustered, {**RARELY, "covers": NEAR_95}),
-        Cell("everyone repeated five times", repeated, {"ratio": (0.85, 1.15)}, 100),
+        Cell("everyone repeated five times", repeated, {"ratio": (0.85, 1.15)}),
     ],
     "trees": [
         Cell("tree on bent, n = 2,000", tree_against_line, {"gain": (0, 1)}),

@@ -62,9 +62,7 @@ RECOVERS = {"adjusted": (0.9, 2), "mean": (0.9, 2), "median": (0.8, 2), "control
 GROUPS = {
     "stages": [
         Cell("two-stage: share of the gain recovered", partial(recovery, "two-stage"), RECOVERS),
-        Cell(
-            "three-stage: share of the gain recovered", partial(recovery, "three-stage"), runs=200
-        ),
+        Cell("three-stage: share of the gain recovered", partial(recovery, "three-stage")),
         *(
             Cell(f"{name}: intervals", partial(coverage, name), {"covers": NEAR_95}, 1000)
             for name in ("two-stage", "three-stage")

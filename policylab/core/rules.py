@@ -18,6 +18,7 @@ from policylab.core.encoding import Encoding
 from policylab.core.errors import InputError, listing
 from policylab.core.learner import Learner
 from policylab.core.roles import Roles
+from policylab.core.study import Study
 
 Resampled = tuple[tuple[Boundary, ...], ...]  # by stage, then by resample
 
@@ -96,6 +97,7 @@ class Rule:
     origin: Origin
     resampled: Callable[[], Resampled] = field(compare=False)
     evidence: Callable[[], Evidence] = field(compare=False)
+    learned_on: Study | None = field(default=None, compare=False)  # never saved
 
     @repeatable
     def recommend(self, frame: pd.DataFrame, stage: int = 1) -> pd.Series:

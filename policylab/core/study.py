@@ -106,16 +106,26 @@ class Study:
         return f"Study of {len(self):,} rows: {arms}, on {self.roles.outcome} ({better} is better)"
 
 
-def people_digest(frame: pd.DataFrame, roles: Roles) -> str:
+def identifying_columns(roles: Roles) -> set[str]:
+    """The columns by which the people that a rule was learned from are recognised."""
     names = {roles.outcome}
     for stage in roles.stages:
         names |= {stage.treatment, *stage.rule_columns}
-    return data_digest(frame, names & set(frame.columns))
+    return names
+
+
+def people_digest(frame: pd.DataFrame, roles: Roles) -> str:
+    return data_digest(frame, identifying_columns(roles) & set(frame.columns))
 
 
 def data_digest(frame: pd.DataFrame, columns: Iterable[str] | None = None) -> str:
     """A fingerprint of every cell, which ignores row order and how numbers are stored."""
     names = sorted(frame.columns if columns is None else columns, key=str)
+    rows = np.sort(row_hashes(frame, names))
+    return hashlib.sha256(repr(names).encode() + rows.tobytes()).hexdigest()
+
+
+def row_hashes(frame: pd.DataFrame, names: Sequence[str]) -> Array:
     rows = np.zeros(len(frame), dtype=np.uint64)
     for name in names:
         column = frame[name]
@@ -126,4 +136,4 @@ def data_digest(frame: pd.DataFrame, columns: Iterable[str] | None = None) -> st
         else:
             column = column.astype(str)
         rows = rows * np.uint64(1_000_003) + pd.util.hash_pandas_object(column, index=False).array
-    return hashlib.sha256(repr(names).encode() + np.sort(rows).tobytes()).hexdigest()
+    return np.array(rows)

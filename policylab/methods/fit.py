@@ -53,7 +53,7 @@ class RuleFit(Result):
     @computed
     def rule(self) -> Rule:
         origin = Origin(self.study.digest, self.study.roles, self.learner, self.seed)
-        return Rule(self._stage_rules, origin, self._resampled_rules, self._evidence)
+        return Rule(self._stage_rules, origin, self._resampled_rules, self._evidence, self.study)
 
     @computed
     def table(self) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from policylab.core.conditions import parse_condition
 from policylab.core.errors import InputError, listing
 from policylab.core.preparation import without_missing_codes
 from policylab.core.rules import Rule
-from policylab.core.study import Study, people_digest
+from policylab.core.study import Study, identifying_columns, people_digest, row_hashes
 from policylab.methods.evaluation import Policy
 from policylab.methods.held_out import held_out_policies
 from policylab.nuisance.crossfit import nuisance_of
@@ -127,8 +127,8 @@ def _from_rule(study: Study, rule: Rule) -> tuple[tuple[Policy, ...], list[Cavea
         recommended = rule.recommend(study.analysed, index + 1)
         fixed[index, study.rows] = part.arms.read(recommended) == TREATED
 
-    same_roles = origin.roles == study.roles
-    if origin.digest != (study.digest if same_roles else people_digest(study.frame, origin.roles)):
+    source, theirs, ours = _people_seen(study, rule)
+    if source is None or not len(ours):
         versions = [fixed]
         message = (
             "This rule was learned on other data and is scored as it stands. If any of these "
@@ -136,19 +136,44 @@ def _from_rule(study: Study, rule: Rule) -> tuple[tuple[Policy, ...], list[Cavea
         )
         caveat = Caveat("rule-from-other-data", message, "value")
     else:
-        source = study if same_roles else Study.from_roles(study.frame, origin.roles)
         nuisance = nuisance_of(source, origin.seed, origin.learner.cost)
         versions = []
         for policy in held_out_policies(nuisance, origin.learner):
             versions.append(fixed.copy())
-            versions[-1][:, source.rows] = policy
+            versions[-1][:, ours] = np.array(policy)[:, theirs]
+        count = int(np.isin(study.rows, ours).sum())
+        who = "these people" if count == len(study) else f"rows identical to {count:,} of these"
         message = (
-            "This rule was learned on these people, so its value is held out: each person is "
-            "scored by rules learned the same way without them."
+            f"This rule was learned on {who}, so its value is held out: they are scored by rules "
+            "learned the same way without them."
         )
         caveat = Caveat("held-out", message, "value")
     flip = np.array(swapped)[:, None]
     return tuple(list(version[:, study.rows] ^ flip) for version in versions), [caveat]
+
+
+def _people_seen(study: Study, rule: Rule) -> tuple[Study | None, Array, Array]:
+    """The study that a rule was learned on, if it can be had, and the people both studies share:
+    their places in that study, and their rows in this one's frame.
+    """
+    origin, source = rule.origin, rule.learned_on
+    same_roles = origin.roles == study.roles
+    if origin.digest == (study.digest if same_roles else people_digest(study.frame, origin.roles)):
+        source = study if same_roles else Study.from_roles(study.frame, origin.roles)
+        return source, np.arange(len(source)), source.rows
+    if source is None:
+        return None, np.arange(0), np.arange(0)
+    # The frame was cut, added to or edited. A row is known by its values and, if others in the
+    # source have the same values, by its index too.
+    names = sorted(identifying_columns(origin.roles) & set(study.frame.columns))
+    theirs, ours = (row_hashes(each.analysed, names) for each in (source, study))
+    shared = theirs[pd.Index(theirs).duplicated()]
+    for hashes, each in ((theirs, source), (ours, study)):
+        labels = pd.util.hash_pandas_object(each.analysed.index).to_numpy()
+        hashes += labels * np.isin(hashes, shared)
+    distinct, first = np.unique(theirs, return_index=True)
+    places = pd.Index(distinct).get_indexer(ours)
+    return source, first[places[places >= 0]], study.rows[places >= 0]
 
 
 def _is_swapped(own: Arms, other: Arms) -> bool:

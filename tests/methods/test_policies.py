@@ -57,6 +57,7 @@ def test_a_rule_is_never_scored_on_the_people_it_learned_from():
     assert same.table.loc[0.5].tolist() == fit.value.loc["rule"].dropna().tolist()
     for study in (
         study_of(FRAME[::-1], treated="drug"),
+        study_of(FRAME[FRAME["weight"] > 60].reset_index(), treated="drug"),
         study_of(FRAME, treated="placebo", where="weight > 60"),
     ):
         result = policylab.quantile_ope(study, fit.rule)
