@@ -166,6 +166,20 @@ def wide(random):
     }
 
 
+def rare_events(n, treated, risk, random):
+    """A yes/no outcome, a small treated arm, two uncommon covariates and no effect."""
+    chances = {"u": 0.1, "v": 0.1, "a": treated, "y": risk}
+    frame = pd.DataFrame({name: random.random(n) < chance for name, chance in chances.items()})
+    fit = LEARNERS["adjusted entropy"](
+        policylab.Study(frame, "y", "a", ["u", "v"], randomized=True)
+    )
+    return {
+        "flags a covariate": fit.highlighted.any(),
+        "claims any difference": fit.verdict.kind in ("personalise", "one-arm"),
+        "withholds": fit.verdict.kind == "withheld",
+    }
+
+
 def clustered(random):
     """Forty clusters of 25, treated as wholes, that share an outcome shock. There is no effect."""
     frame = NO_EFFECT.sample(1000, random).assign(site=np.repeat(np.arange(40), 25))
@@ -259,6 +273,14 @@ GROUPS = {
         ),
         Cell("no effect, 15 covariates, n = 400", many_covariates, RARELY),
         Cell("no effect, 100 covariates, n = 2,000", wide, RARELY),
+        *(
+            Cell(
+                f"no effect, {treated:.0%} treated, risk {risk:.1%}",
+                partial(rare_events, 3000, treated, risk),
+                {**RARELY, "claims": (0, 0.07)},
+            )
+            for treated, risk in ((0.1, 0.015), (0.2, 0.02))
+        ),
         Cell(
             "power: X1 adds 0.25 to the effect",
             partial(modification, MODIFIED, 4000),

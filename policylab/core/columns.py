@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from policylab.core.arrays import Array
 from policylab.core.errors import InputError, listing
@@ -58,9 +59,19 @@ def label_key(value: Any) -> str:
     return {"true": "1", "false": "0", "+1": "1"}.get(text, text)
 
 
+def widened(column: pd.Series) -> pd.Series:
+    """Single-precision numbers by way of their shortest spelling, so that 0.1 stays 0.1."""
+    if column.dtype.kind != "f" or column.dtype.itemsize != 4:
+        return column
+    spelled = pa.array(column).cast(pa.string()).cast(pa.float64())
+    return pd.Series(spelled.to_numpy(zero_copy_only=False), column.index, name=column.name)
+
+
 def read_labels(column: pd.Series, missing: Sequence[Label] = ()) -> tuple[Array, list[Label]]:
     """Each row's place among the column's distinct labels (-1 if missing), and those labels."""
-    codes, distinct = pd.factorize(column, sort=True)
+    if column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed"):
+        column = column.map(label_text, na_action="ignore")  # mixed types cannot be sorted
+    codes, distinct = pd.factorize(widened(column), sort=True)
     absent = {"", *map(label_key, missing)}
     places: dict[str, int] = {}
     labels: list[Label] = []
@@ -101,7 +112,7 @@ def read_numbers(column: pd.Series, missing: Sequence[Label] = ()) -> Array:
             f"'{name}' holds dates or times. Turn it into a number, such as days or age in years."
         )
     if pd.api.types.is_numeric_dtype(column):
-        values = column.to_numpy(dtype=float, na_value=np.nan)
+        values = widened(column).to_numpy(dtype=float, na_value=np.nan)
     else:
         codes, labels = read_labels(column, missing)
         parsed = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce").to_numpy(float)
@@ -125,7 +136,10 @@ def read_numbers(column: pd.Series, missing: Sequence[Label] = ()) -> Array:
 def cells(column: pd.Series, chosen: Array) -> str:
     """Name some cells for a message, counting rows from the first one under the header."""
     picked = column[chosen]
-    named = [f"{row + 1} ('{value}')" for row, value in picked.head(5).items()]
+    named = [
+        f"{row + 1}" + f" ('{value}')" * (not pd.isna(value))
+        for row, value in picked.head(5).items()
+    ]
     if len(picked) > 5:
         named.append(f"{len(picked) - 5:,} more")
     return f"data row{'s' * (len(picked) > 1)} {listing(named, quote=False)}"

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from policylab.core.columns import fold_case
+from policylab.core.columns import fold_case, widened
 from policylab.core.condition_syntax import EXAMPLE, Node, parse, quote_column, unknown_column
 from policylab.core.errors import InputError, listing
 
@@ -161,7 +161,7 @@ class _Evaluator:
                 return np.full(self.rows, np.nan)
             if isinstance(column.dtype, pd.CategoricalDtype):
                 column = column.astype(object)
-            return column.to_numpy(dtype=float, na_value=np.nan)
+            return widened(column).to_numpy(dtype=float, na_value=np.nan)
         if node.kind in _TESTS:
             return self.truth(node).to_numpy(dtype=float, na_value=np.nan)
         result = self.numbers(node.parts[0])

@@ -35,17 +35,21 @@ def read_outcome(frame: pd.DataFrame, roles: Roles) -> tuple[Array, Label | None
     return np.where(codes < 0, np.nan, codes == counted), labels[counted]
 
 
-def read_rewards(frame: pd.DataFrame, roles: Roles, decided: list[Array]) -> list[Array]:
-    """Each stage's reward. Someone who had no decision and has no reward earns nothing there."""
-    rewards = []
-    counted = {None, roles.outcome}
+def add_rewards(
+    frame: pd.DataFrame, roles: Roles, outcome: Array, decided: list[Array]
+) -> tuple[Array, Array]:
+    """The outcome plus all rewards, and what each person had earned before each stage.
+
+    Someone who had no decision and has no reward earns nothing there.
+    """
+    parts = {roles.outcome: outcome}
+    earned = [np.zeros(len(frame))]
     for stage, had_decision in zip(roles.stages, decided, strict=True):
-        reward = np.zeros(len(frame))
-        if stage.reward is not None and stage.reward not in counted:
-            reward = read_numbers(frame[stage.reward], roles.missing_codes.get(stage.reward, ()))
-            counted.add(stage.reward)
-        rewards.append(np.where(np.isnan(reward) & ~had_decision, 0.0, reward))
-    return rewards
+        if (name := stage.reward) is not None:
+            reward = read_numbers(frame[name], roles.missing_codes.get(name, ()))
+            parts[name] = np.where(np.isnan(reward) & ~had_decision, 0.0, reward)
+        earned.append(sum((v for key, v in parts.items() if key != roles.outcome), earned[0]))
+    return parts[roles.outcome] + earned[-1], np.nan_to_num(earned)
 
 
 def read_survival(
@@ -77,7 +81,9 @@ def read_survival(
             f"up to {longest:g}. Choose a horizon above 0 and no later than that."
         )
     horizon = longest if roles.horizon is None else float(roles.horizon)
-    return np.minimum(time, horizon), censored & (time < horizon), horizon
+    # A hair past the horizon keeps survivors apart from events on that very day.
+    survived = (time > horizon) | (censored & (time == horizon))
+    return np.where(survived, horizon * (1 + 1e-9), time), censored & ~survived, horizon
 
 
 def _follow_up(time: Array, censored: Array) -> float:

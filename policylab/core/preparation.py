@@ -10,10 +10,10 @@ from policylab.core import limits
 from policylab.core.arms import CONTROL, NO_DECISION, OTHER_ARM, TREATED, Arms, find_arms
 from policylab.core.arrays import Array
 from policylab.core.caveats import Caveat
-from policylab.core.columns import cells, read_labels, read_numbers, require_columns
-from policylab.core.conditions import parse_condition
+from policylab.core.columns import cells, read_labels, read_numbers, require_columns, widened
+from policylab.core.conditions import parse_condition, quote_column
 from policylab.core.errors import InputError, listing
-from policylab.core.outcome import read_outcome, read_rewards, read_survival
+from policylab.core.outcome import add_rewards, read_outcome, read_survival
 from policylab.core.roles import Label, Roles, Stage
 from policylab.core.sample import Decision, Sample, Units
 from policylab.core.terms import encode
@@ -50,10 +50,7 @@ def prepare(frame: pd.DataFrame, roles: Roles) -> Prepared:
         _check_arms(frame, pair, arm)
 
     outcome, counted = read_outcome(frame, roles)
-    earned = np.cumsum(
-        [0 * received[0], *read_rewards(frame, roles, [a >= 0 for a in received])], 0
-    )
-    outcome = outcome + earned[-1]
+    outcome, earned = add_rewards(frame, roles, outcome, [arm != NO_DECISION for arm in received])
     censored, horizon = None, np.inf
     if roles.event is not None:
         outcome, censored, horizon = read_survival(frame, roles, outcome, received[0] == TREATED)
@@ -82,7 +79,7 @@ def without_missing_codes(
     view = frame[list(names)]
     for name in set(names) & set(roles.missing_codes):
         codes, labels = read_labels(frame[name], roles.missing_codes[name])
-        cleaned = frame[name].where(codes >= 0)
+        cleaned = widened(frame[name]).where(codes >= 0)
         numbers = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce")
         view[name] = pd.to_numeric(cleaned.astype(object)) if numbers.notna().all() else cleaned
     return view
@@ -204,7 +201,7 @@ def _decision(
         terms=terms,
         history_encoding=history_encoding,
         history=history,
-        earned=np.nan_to_num(earned),
+        earned=earned,
     )
 
 
@@ -236,7 +233,7 @@ def _units(frame: pd.DataFrame, roles: Roles) -> Units:
     if (absent := codes < 0).any():
         raise InputError(
             f"The cluster '{column.name}' is missing in {cells(column, absent)}. Fill those cells, "
-            "or filter those rows out."
+            f"or keep only rows where: {quote_column(roles.cluster)} is not missing"
         )
     if len(labels) < FEWEST_CLUSTERS:
         raise InputError(

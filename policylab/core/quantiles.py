@@ -35,7 +35,7 @@ class Distribution:
 
     A doubly robust ``cdf`` need not rise steadily, so its values are sorted before inversion.
     That takes the middle of several crossings of τ, and keeps quantiles in order. Nothing is
-    known about values from ``limit`` on. ``is_tied`` says that some value is shared by many.
+    known about values beyond ``limit``. ``is_tied`` says that some value is shared by many.
     """
 
     support: Array
@@ -55,7 +55,7 @@ class Distribution:
     def quantile(self, levels: Array) -> Array:
         """The quantiles, with infinity for one that is not reached."""
         values = self.support[self.place(levels)]
-        return np.where(values >= self.limit, np.inf, values)
+        return np.where(values > self.limit, np.inf, values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +109,8 @@ class Quantiles:
         common, own = common * np.sqrt((1 + correlation) / 2), own * np.sqrt((1 - correlation) / 2)
         mine, theirs = self.moved(common + own), other.moved(common - own)
         # A quantile that is not reached could be anywhere from the end of follow-up on.
-        limit = self.distribution.limit
-        lowest, highest = np.minimum(mine, limit) - theirs, mine - np.minimum(theirs, limit)
+        lowest = np.minimum(mine, self.distribution.limit) - theirs
+        highest = mine - np.minimum(theirs, other.distribution.limit)
         if not self.distribution.is_tied:
             smooth = np.isfinite(mine + theirs).all(axis=0)
             center = (self.value - other.value)[smooth]

@@ -108,6 +108,19 @@ class Sample:
         outcome = self.outcome
         return bool(((outcome == 0) | (outcome == 1) | np.isnan(outcome)).all())
 
+    @property
+    def had_event(self) -> Array:
+        """For a survival time, who was seen to have the event within the horizon."""
+        return (self.outcome <= self.horizon) & ~np.asarray(self.censored, dtype=bool)
+
+    @cached_property
+    def is_mostly_one_value(self) -> bool:
+        """True of yes/no outcomes, of mostly zeros, and of survival with few events."""
+        seen = self.outcome[~np.isnan(self.outcome)]
+        if self.censored is not None:
+            return bool(2 * self.had_event.sum() <= len(seen))
+        return self.is_yes_no or bool(2 * (seen == np.median(seen)).sum() >= len(seen))
+
     def take(self, rows: Array) -> "Sample":
         return replace(
             self,

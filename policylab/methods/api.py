@@ -130,6 +130,6 @@ def predict_outcomes(
         cdf = np.sort(nuisance.model_for_new_people(quantiles=True)(x), axis=1)
         shares = np.apply_along_axis(lambda f: np.interp(names, f, grid.share[grid.knots]), 1, cdf)
         values = grid.support[np.searchsorted(grid.share, shares).clip(1, len(grid.share) - 1)]
-        values = np.where(values >= nuisance.limit, np.nan, values)
+        values = np.where(values > nuisance.limit, np.nan, values)
     columns = pd.MultiIndex.from_product([["control", "treated"], names], names=["arm", "tau"])
     return pd.DataFrame(values.reshape(-1, len(frame)).T, index=frame.index, columns=columns)

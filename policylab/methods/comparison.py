@@ -132,7 +132,7 @@ class Comparison:
     def survival(self) -> pd.DataFrame:
         """The share still without the event over time, with pointwise intervals."""
         grid = self.nuisance.grid
-        last = int(np.searchsorted(grid.support, self.nuisance.limit)) - 1
+        last = int(np.searchsorted(grid.support, self.nuisance.limit, "right")) - 1
         places = np.unique(np.linspace(1, max(last, 1), SURVIVAL_POINTS).astype(int))
         tables = {}
         for name in (self.name, "all", "none"):

@@ -9,15 +9,15 @@ from policylab.core.arrays import Array
 from policylab.core.caveats import Caveat
 from policylab.core.columns import number_text
 from policylab.core.errors import listing
-from policylab.core.sample import Decision, Units
+from policylab.core.sample import Decision, Sample, Units
 from policylab.core.study import Study
 from policylab.nuisance.crossfit import Nuisance
 from policylab.nuisance.propensity import Propensity
 
 CONTRADICTION = 1e-4  # the p-value at which the arms are not as the stated propensity says
 PEOPLE_PER_TERM = (3, 10)  # fewer than the first withholds the verdict; than the second, warns
-CLUSTERS = (12, 30)
-EVENTS = (10, 20)
+CLUSTERS = (8, 15)
+EVENTS = (3, 10)
 OUTCOME_CORRELATION = (0.995, 0.95)
 ARM_CORRELATION = 0.9
 MOST_MISSING = 0.5
@@ -25,10 +25,10 @@ MOST_MISSING = 0.5
 
 def data_caveats(study: Study, nuisance: Nuisance) -> tuple[Caveat, ...]:
     def collect() -> tuple[Caveat, ...]:
-        found = [*study.caveats, *_assumptions(study, nuisance), *_size(study)]
+        found = [*study.caveats, *_assumptions(study, nuisance)]
         for stage, fit in zip(study.sample.stages, nuisance.propensities, strict=True):
             found += [*_propensity(stage, fit, study.sample.units), *_giveaways(stage, nuisance)]
-            found += _people_per_term(stage)
+            found += [*_size(study.sample, stage), *_people_per_term(stage)]
         return tuple(dict.fromkeys(found))
 
     return nuisance.shared.get("caveats", collect)
@@ -65,22 +65,33 @@ def _assumptions(study: Study, nuisance: Nuisance) -> Iterator[Caveat]:
         )
 
 
-def _size(study: Study) -> Iterator[Caveat]:
-    sample = study.sample
-    if sample.units.cluster is not None and sample.units.count < CLUSTERS[1]:
+def _size(sample: Sample, stage: Decision) -> Iterator[Caveat]:
+    """Counted in the smaller arm, which sets how far the intervals can be trusted."""
+    arms = np.stack([stage.arm == 0, stage.treated])
+    name = stage.arms.treatment
+    if sample.units.cluster is not None:
+        clusters = int(np.count_nonzero(sample.units.totals(arms * 1.0), axis=1).min())
+        if clusters < CLUSTERS[1]:
+            message = (
+                f"One arm of '{name}' has only {clusters} clusters, so the intervals are rough. A "
+                f"verdict needs {CLUSTERS[0]} in each arm, and is dependable from {CLUSTERS[1]}."
+            )
+            yield Caveat("few-clusters", message, withholds=clusters < CLUSTERS[0])
+    outcome = sample.outcome[stage.decided & ~np.isnan(sample.outcome)]
+    if sample.censored is None:
+        values, counts = np.unique(outcome, return_counts=True)
+        events = int(counts.sum() - counts.max())
+        what = f"an outcome other than {number_text(values[counts.argmax()])}"
+    else:
+        events, what = int(sample.had_event.sum()), "the event"
+    expected = events * arms.sum(axis=1).min() / arms.sum()
+    if expected < EVENTS[1] and 2 * events < len(outcome):
         message = (
-            f"There are only {sample.units.count} clusters, so the intervals are rough. They are "
-            f"dependable from about {CLUSTERS[1]}."
+            f"Only {events} people have {what}, or about {expected:.0f} for the smaller arm of "
+            f"'{name}', so the intervals are rough. More data, or a commoner outcome, would help."
         )
-        yield Caveat("few-clusters", message, withholds=sample.units.count < CLUSTERS[0])
-    values, counts = np.unique(sample.outcome[~np.isnan(sample.outcome)], return_counts=True)
-    if (others := int(counts.sum() - counts.max())) < EVENTS[1] and counts.max() > others:
-        message = (
-            f"Only {others} people have an outcome other than "
-            f"{number_text(values[counts.argmax()])}, so the intervals are rough. More data, or a "
-            "commoner outcome, would help."
-        )
-        yield Caveat("few-events", message, withholds=others < EVENTS[0])
+        # A yes/no outcome's intervals already allow for few events.
+        yield Caveat("few-events", message, withholds=expected < EVENTS[0] or not sample.is_yes_no)
 
 
 def _propensity(stage: Decision, fit: Propensity, units: Units) -> Iterator[Caveat]:

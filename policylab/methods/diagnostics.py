@@ -6,6 +6,7 @@ import pandas as pd
 from policylab.core.arrays import Array
 from policylab.methods.evaluation import Evaluation
 from policylab.methods.scores import match
+from policylab.nuisance.censoring import LEAST_UNCENSORED
 from policylab.nuisance.crossfit import Nuisance
 from policylab.nuisance.regression import own_arm
 
@@ -33,22 +34,34 @@ def overlap(evaluation: Evaluation) -> dict[str, float]:
     # Those who have followed the policy so far stand for everyone who would reach this stage.
     standing, rarity = np.ones(len(nuisance.sample)), np.ones(len(nuisance.sample))
     unlikely = 0.0
-    for stage, fit, treat in zip(
-        nuisance.sample.stages, nuisance.propensities, policy, strict=True
-    ):
+    kept = np.ones(len(nuisance.sample))
+    for index, stage in enumerate(nuisance.sample.stages):
+        fit, treat = nuisance.propensities[index], policy[index]
         share = stage.treated[stage.rows].mean()
         relative = np.stack([(1 - fit.chance) / (1 - share), fit.chance / share]) * rarity
+        if staying := nuisance.observation.staying[index]:
+            relative *= staying.chance  # an arm is no use if its outcome is never recorded
         rare = (relative < UNLIKELY) & stage.decided
         wanted = (1.0 - treat) * rare[0] + treat * rare[1]
-        unlikely = max(unlikely, float(standing @ wanted / max(standing.sum(), 1e-12)))
+        unlikely = max(unlikely, float((standing * kept) @ wanted / max(standing @ kept, 1e-12)))
         standing = standing * match(stage, treat) / fit.received
+        kept = kept * nuisance.observation.staying_weight(index)
         rarity = np.where(stage.decided, own_arm(relative, stage.treated), rarity)
-    weight = standing * nuisance.observation.recorded
+    weight = standing * kept
     return {
         "effective_size": float(weight.sum() ** 2 / max(weight @ weight, 1e-12)),
         "unlikely_share": unlikely,
         "mean_weight": float(standing.mean()),
     }
+
+
+def unfollowed_share(evaluation: Evaluation, time: float) -> float:
+    """The share of people who, on the arm picked for them, are almost never followed so long."""
+    censoring, treat = evaluation.nuisance.observation.censoring, evaluation.versions[-1][0]
+    if censoring is None:
+        return 0.0
+    control, treated = (chance < LEAST_UNCENSORED for chance in censoring.chances(time))
+    return float(np.mean((1.0 - treat) * control + treat * treated))
 
 
 def balance(nuisance: Nuisance, index: int) -> pd.DataFrame:

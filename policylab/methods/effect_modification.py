@@ -8,7 +8,7 @@ from scipy.special import fdtrc
 
 from policylab.core.arrays import Array
 from policylab.core.estimates import wald_table
-from policylab.core.sample import Decision, Units
+from policylab.core.sample import Decision, Sample, Units
 
 MOST_JACKKNIFED_CLUSTERS = 300
 
@@ -21,15 +21,21 @@ class Projection:
     joint_p_value: float
 
 
-def project(values: Array, stage: Decision, units: Units) -> Projection:
+def project(values: Array, stage: Decision, sample: Sample) -> Projection:
     """Regress ``values`` on the rule's terms, with errors that allow any spread and clusters."""
     rows = stage.rows
     x, values = stage.terms[rows], values[rows]
-    units = units if isinstance(rows, slice) else units.take(rows)
+    units = sample.units if isinstance(rows, slice) else sample.units.take(rows)
     gram = x.T @ x
     levers = np.linalg.solve(gram, x.T)
     fit = levers @ values
-    shifts = _leave_one_out_shifts(x, gram, levers, values - x @ fit, units)
+    residual = values - x @ fit
+    shifts = _leave_one_out_shifts(x, gram, levers, residual, units)
+    if sample.is_mostly_one_value:
+        # A small group with no events looks certain, so it gets at least its arm's usual noise.
+        arm = stage.treated[rows].astype(int)
+        usual = levers**2 @ (np.bincount(arm, residual**2) / np.bincount(arm))[arm]
+        shifts *= np.sqrt(np.maximum(usual / ((shifts**2).sum(axis=1) + 1e-100), 1))[:, None]
     covariance = shifts @ shifts.T
     # Satterthwaite: a term that rests on a few people gets few degrees of freedom.
     loads = units.totals(levers**2)

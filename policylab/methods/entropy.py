@@ -108,7 +108,7 @@ class Entropy:
     @cached_property
     def _targets(self) -> Targets:
         if self.published:
-            return Targets(self.nuisance.observation.complete[None], NO_MODEL)
+            return Targets(self.nuisance.observation.followed[None], NO_MODEL)
         return self.nuisance.mean
 
     @cached_property

@@ -55,14 +55,22 @@ class Evaluation:
             done = follow_policy(nuisance, targets, self.versions[version])
             return done.value()[int(self.estimator == "direct")]
         # Normalising the weights is the same as a model that ignores the covariates.
-        weight = self._inverse_weights[version]
-        own = (nuisance.weighted_outcome if of_mean else nuisance.weighted_steps()) * weight
-        return own + own.mean(axis=1, keepdims=True) * (1 - weight * nuisance.observation.recorded)
+        weight = self._inverse_weights[version] * nuisance.observation.recorded
+        own = (nuisance.observed_outcome if of_mean else nuisance.observed_steps()) * weight
+        return own + own.mean(axis=1, keepdims=True) * (1 - weight)
 
     @cached_property
     def mean(self) -> Estimate:
         scores = np.stack([self._scores(version, True) for version in range(len(self.versions))])
-        return self._estimate(scores.mean(axis=(0, 2)), scores)
+        estimate = self._estimate(scores.mean(axis=(0, 2)), scores)
+        return self._with_spare_events(estimate) if self.nuisance.sample.is_yes_no else estimate
+
+    def _with_spare_events(self, estimate: Estimate) -> Estimate:
+        """Count two more events in each arm's variance: by chance, a rare risk can look certain."""
+        treated = self.nuisance.sample.stages[0].treated
+        weights = [self.policy_weights[:, arm].mean(axis=1) for arm in (treated, ~treated)]
+        spare = np.sqrt(2) * np.stack(weights, axis=1)[:, None] / len(treated)
+        return Estimate(estimate.value, np.concatenate([estimate.influence, spare], axis=2))
 
     @cached_property
     def _smooth(self) -> Array:
@@ -80,7 +88,9 @@ class Evaluation:
         cdf = mass.cumsum() / len(grid.place) + np.interp(
             grid.share, grid.share[grid.knots], smooth
         )
-        return Distribution(grid.support, cdf, self.nuisance.limit, grid.is_tied)
+        treats = any(np.any(chance) for policy in self.versions for chance in policy)
+        limit = self.nuisance.limit if treats else self.nuisance.sample.horizon
+        return Distribution(grid.support, cdf, limit, grid.is_tied)
 
     def cdf_at(self, places: Array) -> Estimate:
         """The distribution function at some places in the support."""

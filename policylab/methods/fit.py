@@ -27,7 +27,7 @@ from policylab.methods.learning import decisions, learn
 from policylab.methods.result import Result, by_stage
 from policylab.methods.scores import StageScores, follow_policy
 from policylab.methods.stability import linear_draws, resampled_trees
-from policylab.methods.value_checks import overlap_caveats, quantile_caveats
+from policylab.methods.value_checks import follow_up_caveats, overlap_caveats, quantile_caveats
 from policylab.nuisance.crossfit import Nuisance, nuisance_of
 
 RULES_FOR_STABILITY = 200
@@ -81,9 +81,9 @@ class RuleFit(Result):
     @computed
     def prognosis(self) -> pd.DataFrame:
         """How each term predicts the outcome, averaged over the two arms."""
-        units = self.study.sample.units
+        sample = self.study.sample
         halfway = [(s.follow(np.array(0.5))[0][0], s.stage) for s in self._mean_scores]
-        return by_stage([project(values, stage, units).table for values, stage in halfway])
+        return by_stage([project(values, stage, sample).table for values, stage in halfway])
 
     @computed
     def highlighted(self) -> pd.Series:
@@ -173,6 +173,7 @@ class RuleFit(Result):
     @cached_property
     def _checks(self) -> list[Caveat]:
         found = [*data_caveats(self.study, self.nuisance), *overlap_caveats(self.comparison)]
+        found += follow_up_caveats(self.comparison, self.learner.tau)
         if self.learner.tau is not None:
             found += quantile_caveats(self.comparison, self.learner.tau)
         return found
@@ -230,8 +231,8 @@ class RuleFit(Result):
 
     @computed
     def _modification(self) -> list[Projection]:
-        units = self.study.sample.units
-        return [project(scores.effect[0], scores.stage, units) for scores in self._mean_scores]
+        sample = self.study.sample
+        return [project(scores.effect[0], scores.stage, sample) for scores in self._mean_scores]
 
     @cached_property
     def _draws(self) -> list[Array]:

@@ -11,7 +11,7 @@ from policylab.methods.comparison import Comparison, Verdict
 from policylab.methods.data_checks import data_caveats
 from policylab.methods.evaluation import ESTIMATORS, Evaluation, Policy
 from policylab.methods.result import Result
-from policylab.methods.value_checks import overlap_caveats, quantile_caveats
+from policylab.methods.value_checks import follow_up_caveats, overlap_caveats, quantile_caveats
 from policylab.nuisance.crossfit import Nuisance, nuisance_of
 
 
@@ -103,6 +103,7 @@ class PolicyValue(Result):
         found += overlap_caveats(self.comparison)
         for tau in levels if self.uses_quantiles else []:
             found += quantile_caveats(self.comparison, tau)
+            found += follow_up_caveats(self.comparison, tau)
         if self.estimator == "direct":
             message = (
                 "The direct estimator trusts the outcome model entirely and has no honest "

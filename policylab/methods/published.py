@@ -69,5 +69,5 @@ def published_mean_rule(nuisance: Nuisance) -> tuple[Linear, ...]:
         x, benefit = scores.stage.terms[rows], nuisance.sample.direction * scores.effect[:, rows]
         return as_boundary(x, direct_search(x, benefit, smooth_fit(x, benefit[0]))[0])
 
-    targets = Targets((nuisance.outcome * nuisance.observation.complete)[None], NO_MODEL)
+    targets = Targets(nuisance.observed_outcome, NO_MODEL)
     return backward(nuisance, targets, choose, [NO_MODEL] * len(nuisance.sample.stages)).choices

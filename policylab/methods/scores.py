@@ -14,6 +14,7 @@ import numpy as np
 from policylab.core.arrays import Array
 from policylab.core.sample import Decision
 from policylab.nuisance.crossfit import Nuisance
+from policylab.nuisance.observation import Staying
 from policylab.nuisance.regression import own_arm
 from policylab.nuisance.targets import Targets
 
@@ -57,10 +58,13 @@ class StageScores:
     model: Array
     after: Array
     modelled_after: Array
+    staying: Staying | None = None
 
     @cached_property
     def correction(self) -> Array:
         residual = self.after - own_arm(self.model, self.stage.treated)
+        if self.staying is not None:
+            residual *= self.staying.weight
         return residual / self.received.astype(residual.dtype, copy=False)
 
     @property
@@ -119,7 +123,15 @@ def backward(
             model = model if models else nuisance.expected(index, modelled)
         chance = received[index] if received else nuisance.propensities[index].received
         model = models[index] if models else model
-        scores = StageScores(index, stages[index], chance, model, after, modelled)
+        scores = StageScores(
+            index,
+            stages[index],
+            chance,
+            model,
+            after,
+            modelled,
+            nuisance.observation.staying[index],
+        )
         done = Pass((scores, *done.scores), (choose(scores), *done.choices))
     return done
 

@@ -24,11 +24,12 @@ def robust_search(
     search on the doubly robust benefits finds it in any case. Those judge each step, and the
     last step must also beat what searching pure noise would gain.
     """
-    benefits = np.stack([modelled, unbiased]) - budget_price(modelled, budget)
-    best = within_budget(x, smooth_fit(x, benefits[0]), budget)
+    price = budget_price(modelled, budget)
+    benefits = np.stack([modelled, unbiased]) - price
+    best = within_budget(x, smooth_fit(x, benefits[0]), budget, spend_all=price > 0)
     hurdles = (HURDLE, np.sqrt(2 * x.shape[1] + 4))
     for rival, hurdle in zip(direct_search(x, benefits, best), hurdles, strict=True):
-        rival = within_budget(x, rival, budget)
+        rival = within_budget(x, rival, budget, spend_all=price > 0)
         if advantage(x, rival, best, benefits[1], units) > hurdle:
             best = rival
     return as_boundary(x, best)
@@ -110,11 +111,11 @@ def _best_intercept(x: Array, rule: Array, benefit: Array) -> Array:
     return _unit(np.append(-(edges[cut] + edges[cut + 1]) / 2, rule[1:]))
 
 
-def within_budget(x: Array, rule: Array, budget: float | None) -> Array:
-    """Lower the intercept until at most the budget's share is treated."""
+def within_budget(x: Array, rule: Array, budget: float | None, spend_all: bool) -> Array:
+    """Move the intercept so that at most the budget's share is treated."""
     allowed = len(x) if budget is None else int(budget * len(x) + 1e-9)
     score = x @ rule
-    if (score > 0).sum() <= allowed:
+    if allowed == len(x) or ((score > 0).sum() <= allowed and not spend_all):
         return rule
     first_refused = -np.partition(-score, allowed)[allowed]
     return _unit(rule - (first_refused + 1e-9) * (np.arange(len(rule)) == 0))

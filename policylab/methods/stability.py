@@ -15,6 +15,7 @@ from policylab.nuisance.crossfit import Nuisance
 RESAMPLED_TREES = 20
 NEARBY = 2.2  # scales the share of people counted as near the boundary, which falls as n grows
 MISFIT = 0.4
+LEAST_TILT = 0.5
 
 
 def linear_draws(
@@ -34,10 +35,10 @@ def linear_draws(
         boundary, rows = boundaries[scores.index], scores.stage.rows
         assert isinstance(boundary, Linear)
         benefits = sign * np.vstack([scores.modelled_effect, scores.effect])[:, rows].astype(float)
-        benefits -= budget_price(benefits[0], learner.budget)
+        benefits -= (price := budget_price(benefits[0], learner.budget))
         deciding = units if isinstance(rows, slice) else units.take(rows)
         x, rule = scores.stage.terms[rows], np.array(boundary.coefficients)
-        rival = within_budget(x, direct_search(x, benefits[:1], rule)[0], learner.budget)
+        rival = within_budget(x, direct_search(x, benefits[:1], rule)[0], learner.budget, price > 0)
         random = stream(nuisance.seed, f"coefficients {scores.index}")
         own, others = (
             _draws_around(x, center, benefits, deciding, count, random) for center in (rule, rival)
@@ -75,7 +76,9 @@ def _draws_around(
     # Unit length is defined by the sample's means and spreads, which are estimates too.
     stretch = rule[0] * score + x[:, 1:] ** 2 @ rule[1:] ** 2 / 2
     lengths = 1 + np.linalg.norm(influence_of_mean(stretch, units)) * random.standard_normal(count)
-    return planes * (lengths / np.linalg.norm(planes, axis=1))[:, None]
+    planes *= (lengths / np.linalg.norm(planes, axis=1))[:, None]
+    # With very little noise, the outcome model's own small errors decide the tilt.
+    return planes + random.normal(0, LEAST_TILT / np.sqrt(units.count), planes.shape) @ across
 
 
 def resampled_trees(

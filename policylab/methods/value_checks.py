@@ -9,7 +9,7 @@ from policylab.core.caveats import Caveat
 from policylab.core.columns import number_text
 from policylab.core.errors import listing
 from policylab.methods.comparison import Comparison
-from policylab.methods.diagnostics import overlap
+from policylab.methods.diagnostics import overlap, unfollowed_share
 
 UNLIKELY_SHARE = (0.05, 0.01)  # more than the first withholds the verdict; than the second, warns
 EFFECTIVE_SIZE = (15, 40)
@@ -23,15 +23,35 @@ def _policy_name(name: str, comparison: Comparison) -> str:
     return names.get(name, "treating at random" if name == "random" else f"'{name}'")
 
 
+def follow_up_caveats(comparison: Comparison, tau: float | None) -> Iterator[Caveat]:
+    """Whether every kind of person is followed as far as the quantile, or the mean, in hand."""
+    if comparison.nuisance.observation.censoring is None:
+        return
+    for name, evaluation in comparison.evaluations.items():
+        (time,) = (
+            evaluation.mean.value
+            if tau is None
+            else evaluation.distribution.quantile(np.array([tau]))
+        )
+        if np.isfinite(time) and (share := unfollowed_share(evaluation, time)) > UNLIKELY_SHARE[0]:
+            message = (
+                f"Under {_policy_name(name, comparison)}, {share:.0%} of people are of a kind "
+                f"almost never followed up to {number_text(time)}, so nobody can stand in for "
+                "them. Choose a lower τ or an earlier horizon."
+            )
+            yield Caveat("poor-follow-up", message, "value", True, name)
+
+
 def overlap_caveats(comparison: Comparison) -> Iterator[Caveat]:
+    missing = " with an outcome recorded" * any(comparison.nuisance.observation.staying)
     for name, evaluation in comparison.evaluations.items():
         measured, policy = overlap(evaluation), _policy_name(name, comparison)
         size, unlikely = measured["effective_size"], measured["unlikely_share"]
         if unlikely > UNLIKELY_SHARE[1]:
             message = (
                 f"Under {policy}, {unlikely:.0%} of people would get an arm that people like them "
-                "almost never got, so its value leans on extrapolation. Restrict the study to "
-                "people who could have had either arm."
+                f"almost never got{missing}, so its value leans on extrapolation. Restrict the "
+                "study to people who could have had either arm."
             )
             yield Caveat("poor-overlap", message, "value", unlikely > UNLIKELY_SHARE[0], name)
         elif size < EFFECTIVE_SIZE[1]:
@@ -74,7 +94,9 @@ def quantile_caveats(comparison: Comparison, tau: float) -> Iterator[Caveat]:
     level = np.array([tau])
     values = np.array([distribution.quantile(level)[0] for distribution in distributions])
     if np.isinf(values).any():
-        reached = min(d.rising[np.searchsorted(d.support, d.limit) - 1] for d in distributions)
+        reached = min(
+            d.rising[np.searchsorted(d.support, d.limit, "right") - 1] for d in distributions
+        )
         names = [
             _policy_name(n, comparison)
             for n, v in zip(evaluations, values, strict=True)

@@ -22,7 +22,6 @@ from policylab.nuisance.propensity import (
     estimate_propensity,
     known_propensity,
 )
-from policylab.nuisance.regression import own_arm
 from policylab.nuisance.targets import Targets
 
 PREDICTION_ROWS = 2_000
@@ -61,7 +60,7 @@ class Nuisance:
 
     @property
     def limit(self) -> float:
-        """The outcome from which on nothing is known."""
+        """The outcome beyond which nothing is known, under a policy that treats anyone."""
         return self.sample.horizon - float(np.max(self.charge))
 
     @cached_property
@@ -69,22 +68,22 @@ class Nuisance:
         return Grid.of(self.outcome)
 
     @cached_property
-    def weighted_outcome(self) -> Array:
-        return self.observation.weighted(self.outcome[None])
+    def observed_outcome(self) -> Array:
+        return self.observation.uncensored(self.outcome[None])
 
-    def weighted_steps(self) -> Array:
-        """Whether each outcome is at most each knot, weighted for those that were not observed."""
-        return self.observation.weighted(self.reached(self.grid.knots).astype(np.float32))
+    def observed_steps(self) -> Array:
+        """Whether each outcome is at most each knot."""
+        return self.observation.uncensored(self.reached(self.grid.knots).astype(np.float32))
 
     @cached_property
     def mean(self) -> Targets:
         model = self._cross_fit(-1, self._fit_mean, self.observation.recorded)
-        return self._targets(self.weighted_outcome, model)
+        return Targets(self.observed_outcome, model)
 
     @cached_property
     def cdf(self) -> Targets:
         model = self._cross_fit(-1, self._cdf_fitter(), self.observation.complete)
-        return self._targets(self.weighted_steps(), model)
+        return Targets(self.observed_steps(), model)
 
     def reached(self, places: Array) -> Array:
         """Whether each person's outcome is at most each of some values in the support."""
@@ -92,7 +91,11 @@ class Nuisance:
 
     def expected(self, index: int, values: Array) -> Array:
         """Model values that follow the decision at ``index``, under each of its arms."""
-        return self._cross_fit(index, lambda models, rows: models.expected(values[:, rows]))
+        return self._cross_fit(
+            index,
+            lambda models, rows: models.expected(values[:, rows]),
+            self.observation.staying_weight(index),
+        )
 
     def model_for_new_people(self, quantiles: bool) -> Predictor:
         """The last stage's model of the distribution or of the mean, trained on everyone."""
@@ -117,24 +120,22 @@ class Nuisance:
 
     def _fit_mean(self, models: OutcomeModels, rows: Array) -> Predictor:
         weight = np.maximum(self.observation.recorded[rows], 1e-9)
-        return models.mean(self.weighted_outcome[0, rows] / weight, weight)
+        return models.mean(self.observed_outcome[0, rows], weight)
 
     def _cdf_fitter(self) -> Callable[[OutcomeModels, Array], Predictor]:
         y, thresholds = self.grid.modelling_scale(stream(self.seed, "ties"))
         weight = self.observation.complete
         return lambda models, rows: models.cdf(y[rows], weight[rows], thresholds, self.grid.is_tied)
 
-    def _training_rows(self, index: int, rows: Array, weight: Array | None) -> Array:
-        usable = self.sample.stages[index].decided[rows]
-        if weight is not None:
-            usable = usable & (weight[rows] > 0)
+    def _training_rows(self, index: int, rows: Array, weight: Array) -> Array:
+        usable = self.sample.stages[index].decided[rows] & (weight[rows] > 0)
         return at_most(rows[usable] if usable.sum() > 1 else rows, MOST_TRAINING_ROWS)
 
     def _cross_fit(
         self,
         index: int,
         fit: Callable[[OutcomeModels, Array], Predictor],
-        weight: Array | None = None,
+        weight: Array,
     ) -> Array:
         index %= len(self.sample.stages)
         stage = self.sample.stages[index]
@@ -159,19 +160,6 @@ class Nuisance:
         if index < len(self.sample.stages) - 1 and len(rows) <= MOST_ROWS_KEPT:
             return self.shared.get(("models", index, fold), prepare)
         return prepare()
-
-    def _targets(self, weighted: Array, model: Array) -> Targets:
-        """Let the model stand in, without bias, for outcomes that are missing."""
-        known = self.observation.recorded
-        if (known == 1).all():
-            return Targets(weighted, model)
-        last = self.sample.stages[-1]
-        fitted = own_arm(model, last.treated)
-        if not last.decided.all():
-            rest = ~last.decided
-            total = max(known[rest].sum(), 1)
-            fitted[:, rest] = weighted[:, rest].sum(axis=1, keepdims=True) / total
-        return Targets((weighted + (1 - known) * fitted).astype(model.dtype), model)
 
 
 def nuisance_of(study: Study, seed: int, cost: float = 0.0) -> Nuisance:

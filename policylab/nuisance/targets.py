@@ -10,7 +10,7 @@ from policylab.nuisance.grid import between
 class Targets:
     """A row per function g of the outcome y: y itself, or whether y is at most a threshold.
 
-    ``observed`` is g(y) by target and person, corrected for missing and censored outcomes.
+    ``observed`` is g(y) by target and person, corrected for censoring.
     ``model`` is its modelled mean under each arm of the last decision, control first.
     """
 

@@ -53,7 +53,7 @@ def test_effect_modification_has_hc3_errors_and_holm_p_values():
     frame = trial()
     sample = study_of(frame, covariates=COVARIATES).sample
     values = frame["y"].to_numpy() * (2 * frame["arm"].to_numpy() - 1)
-    table = project(values, sample.stages[0], sample.units).table.iloc[1:]
+    table = project(values, sample.stages[0], sample).table.iloc[1:]
     reference = sm.OLS(values, sm.add_constant(frame[COVARIATES])).fit(cov_type="HC3")
     np.testing.assert_allclose(table["estimate"], reference.params[1:])
     np.testing.assert_allclose(table["std_error"], reference.bse[1:])
@@ -65,7 +65,7 @@ def test_effect_modification_has_hc3_errors_and_holm_p_values():
 def test_cluster_errors_are_the_jackknife():
     frame = trial().assign(ward=np.arange(600) % 20)
     sample = study_of(frame, covariates=COVARIATES, cluster="ward").sample
-    table = project(frame["y"].to_numpy(), sample.stages[0], sample.units).table
+    table = project(frame["y"].to_numpy(), sample.stages[0], sample).table
 
     def slopes(rows):
         return sm.OLS(rows["y"], sm.add_constant(rows[COVARIATES])).fit().params[1:]
@@ -105,8 +105,9 @@ def test_without_covariates_inverse_weighting_is_kaplan_meier(survival):
 def test_the_censoring_model_is_cox_regression(survival):
     study = study_of(survival, covariates=["age"], event="seen")
     sample, risk = study.sample, nuisance_of(study, 0).observation.censoring.risk
-    reference = sm.PHReg(
-        sample.outcome, survival[["age"]], sample.censored, strata=survival["arm"]
-    ).fit()
-    slope = np.polyfit(survival["age"], np.log(risk), 1)[0]
-    assert slope == pytest.approx(reference.params[0], rel=0.04)
+    for arm in (0, 1):
+        rows = (survival["arm"] == arm).to_numpy()
+        ages = survival[["age"]].to_numpy()[rows]
+        reference = sm.PHReg(sample.outcome[rows], ages, sample.censored[rows]).fit()
+        slope = np.polyfit(survival["age"], np.log(risk[arm]), 1)[0]
+        assert slope == pytest.approx(reference.params[0], rel=0.04)

@@ -47,7 +47,12 @@ def test_a_clean_trial_has_no_caveats_and_a_verdict():
         ),
         ("few-per-term", FRAME.head(28), {"covariates": ["age", "weight", "site"]}, 0.5),
         ("filter-uses-outcome", FRAME, {"where": "y > 3"}, 0.5),
-        ("few-clusters", FRAME.assign(ward=np.arange(600) % 9), {"cluster": "ward"}, 0.5),
+        (
+            "few-clusters",
+            FRAME.assign(ward=np.where(FRAME["arm"], FRAME.index % 3, 3 + FRAME.index % 40)),
+            {"cluster": "ward"},
+            0.5,
+        ),
         (
             "few-events",
             FRAME.assign(y=(FRAME["y"] > FRAME["y"].quantile(0.99)).astype(int)),

@@ -1,5 +1,6 @@
 """Searches for lines and trees, against brute force and planted optima."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -47,7 +48,7 @@ def test_a_planted_tree_is_found():
     frame = trial(4000).assign(age=lambda frame: 5 * (frame["age"] // 5))
     helped = np.where(frame["site"] == "B", frame["age"] <= 55, frame["age"] > 45)
     frame["y"] = np.random.default_rng(1).normal(size=4000) + frame["arm"] * np.where(helped, 2, -2)
-    for learn in (policylab.mean_otr, policylab.quantile_otr):
+    for learn in (policylab.mean_otr, partial(policylab.quantile_otr, tau=0.25)):
         fit = learn(study_of(frame), form="tree", min_leaf=20)
         assert (fit.rule.recommend(frame) == helped).all()
         assert "site is B and age ≤ 55" in fit.table.index
