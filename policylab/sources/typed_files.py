@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from policylab.core.columns import widened
 from policylab.core.conditions import fold_label, quote_value
 from policylab.core.errors import InputError, listing
 from policylab.sources.columns import type_columns
@@ -87,10 +88,7 @@ def tidy_typed(frame: pd.DataFrame, decimal: str | None, notes: list[str]) -> pd
     frame = frame.set_axis(unique_names(frame.columns, notes), axis=1).reset_index(drop=True)
     columns, text = {}, {}
     for name, column in frame.items():
-        if column.dtype == "float32":
-            # By way of its shortest spelling, so that 0.1 stays 0.1 and `x <= 0.1` holds.
-            spelled = pa.array(column).cast(pa.string()).cast(pa.float64())
-            column = pd.Series(spelled.to_numpy(zero_copy_only=False))
+        column = widened(column)
         if column.dtype.kind in "iuf":
             wide = column.dtype.itemsize == 8 and column.dtype.kind != "f"
             column = column if wide else whole_if_possible(column.astype(float))
