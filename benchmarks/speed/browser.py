@@ -61,7 +61,7 @@ def tour(visitor):
         first = until_drawn(visitor, link.click)
         moves = [move(visitor, label, step) for step in range(4)]
         lines.append(
-            f"{name}: first visit {first:.1f} s, slider {median(moves):.2f} s (worst {max(moves):.2f})"
+            f"{name}: first {first:.1f} s, slider {median(moves):.2f} s (worst {max(moves):.2f})"
         )
     return "; ".join(lines)
 

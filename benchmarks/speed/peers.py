@@ -106,7 +106,7 @@ def two_stage_regret():
         policylab.quantile_otr(design.study(1000, seed)).table["estimate"] for seed in samples
     ]
     ours = [regret([table[stage].to_numpy() for stage in (1, 2)]) for table in tables]
-    return f"Two-stage regret over {len(ours)} samples: {np.mean(ours):.3f}; TwoStg_Qopt: {np.mean(theirs):.3f}"
+    return f"Regret on {len(ours)} samples: {np.mean(ours):.3f}; TwoStg_Qopt: {np.mean(theirs):.3f}"
 
 
 def quantile_effects():

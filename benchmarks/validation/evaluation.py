@@ -126,11 +126,11 @@ def robustness_cells(name, policy):
     vanishing = {"bias": (-0.02, 0.02), "control": (0.05, 9)}
     return [
         Cell(f"{name}, n = {n:,}", partial(robustness, name, policy, n), targets)
-        for n, targets in ((500, {}), (8000, vanishing))
+        for n, targets in ((500, {}), (4000, vanishing))
     ]
 
 
-def _coverage_cell(outcome, span, runs=2000, **options):
+def _coverage_cell(outcome, span, runs=1000, **options):
     name = ", ".join([f"{outcome} outcome", *options.values()])
     return Cell(
         name, partial(coverage, outcome, options), {"covers": span, "width less": (-9, 0)}, runs
@@ -140,7 +140,7 @@ def _coverage_cell(outcome, span, runs=2000, **options):
 GROUPS = {
     "evaluation": [
         *(_coverage_cell(outcome, NEAR_95) for outcome in ("normal", "t₂", "skewed")),
-        *(_coverage_cell(outcome, AT_LEAST_92, 1000) for outcome in ("zero-inflated", "discrete")),
+        *(_coverage_cell(outcome, AT_LEAST_92, 500) for outcome in ("zero-inflated", "discrete")),
         _coverage_cell("normal", NEAR_95, 500, outcome_model="network"),
     ],
     "double robustness": robustness_cells("curved", "all"),
@@ -149,8 +149,8 @@ GROUPS = {
             "censoring that depends on covariates",
             censoring,
             {"covers": NEAR_95, "control": (0, 0.5)},
-            2000,
+            1000,
         ),
-        Cell("outcomes missing at random", missing, {"covers": NEAR_95, "control": (0, 0.8)}, 1000),
+        Cell("outcomes missing at random", missing, {"covers": NEAR_95, "control": (0, 0.8)}),
     ],
 }

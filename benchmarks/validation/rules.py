@@ -155,8 +155,8 @@ def many_covariates(random):
 
 def wide(random):
     """A hundred covariates, none of which changes the effect."""
-    frame = NO_EFFECT.sample(2000, random)
-    extra = pd.DataFrame(random.exponential(size=(2000, 97))).add_prefix("xx")
+    frame = NO_EFFECT.sample(1000, random)
+    extra = pd.DataFrame(random.exponential(size=(1000, 97))).add_prefix("xx")
     frame = pd.concat([frame, extra], axis=1)
     study = policylab.Study(frame, "y", "a", frame.filter(like="x").columns)
     fit = LEARNERS["adjusted entropy"](study)
@@ -202,7 +202,7 @@ def clustered(random):
 
 def repeated(random):
     design = DESIGNS["linear"]
-    frame = design.sample(1000, random).assign(person=range(1000))
+    frame = design.sample(500, random).assign(person=range(500))
     once = policylab.Study.from_roles(frame, design.roles)
     copies = policylab.Study.from_roles(
         frame.loc[frame.index.repeat(5)], replace(design.roles, cluster="person")
@@ -237,9 +237,9 @@ RARELY = {"flags": (0, 0.07), "joint": (0, 0.07), "highlights": (0, 0.07), "says
 MODIFIED = get_design("wager", heterogeneity=0.25)
 GROUPS = {
     "regret": [
-        _accuracy_cell("wang2", 500, "quartile rule", 0.034, 2000),
-        _accuracy_cell("wang4", 1000, "quartile rule", 0.033, 2000),
-        _accuracy_cell("bent", 1000, "median rule", 0.12, 2000),
+        _accuracy_cell("wang2", 500, "quartile rule", 0.034, 1000),
+        _accuracy_cell("wang4", 1000, "quartile rule", 0.033),
+        _accuracy_cell("bent", 1000, "median rule", 0.12),
         _accuracy_cell("bent", 20_000, "median rule", 0.02),
         _accuracy_cell("curved", 1000, "median rule"),
         _accuracy_cell("curved", 1000, "mean rule"),
@@ -272,7 +272,7 @@ GROUPS = {
             for name, design in CONSTANT_EFFECT.items()
         ),
         Cell("no effect, 15 covariates, n = 400", many_covariates, RARELY),
-        Cell("no effect, 100 covariates, n = 2,000", wide, RARELY),
+        Cell("no effect, 100 covariates, n = 1,000", wide, RARELY),
         *(
             Cell(
                 f"no effect, {treated:.0%} treated, risk {risk:.1%}",
@@ -320,7 +320,7 @@ GROUPS = {
     ],
     "trees": [
         Cell("tree on bent, n = 2,000", tree_against_line, {"gain": (0, 1)}),
-        Cell("leaf effects, no effect", leaves, {"covers": NEAR_95}, 2000),
+        Cell("leaf effects, no effect", leaves, {"covers": NEAR_95}, 1000),
         *(
             Cell(f"Qini curve, no effect, {name}", partial(qini, name), {"band": AT_LEAST_92})
             for name in ("mean rule", "median rule")

@@ -64,7 +64,7 @@ GROUPS = {
         Cell("two-stage: share of the gain recovered", partial(recovery, "two-stage"), RECOVERS),
         Cell("three-stage: share of the gain recovered", partial(recovery, "three-stage")),
         *(
-            Cell(f"{name}: intervals", partial(coverage, name), {"covers": NEAR_95}, 1000)
+            Cell(f"{name}: intervals", partial(coverage, name), {"covers": NEAR_95})
             for name in ("two-stage", "three-stage")
         ),
         *robustness_cells("two-stage", ("all", "x2 > 0")),

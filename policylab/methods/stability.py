@@ -15,7 +15,7 @@ from policylab.nuisance.crossfit import Nuisance
 RESAMPLED_TREES = 20
 NEARBY = 2.2  # scales the share of people counted as near the boundary, which falls as n grows
 MISFIT = 0.4
-LEAST_TILT = 0.5
+LEAST_GRIP = 0.01
 
 
 def linear_draws(
@@ -60,25 +60,24 @@ def _draws_around(
     kernel = 1 / (1 + (score / width) ** 2) ** 2
     steepness = max((kernel * score) @ modelled / (kernel @ score**2 + 1e-30), 0.0)
     # Where the benefit is flat across the boundary, people do little to hold it in place.
-    grip = np.abs(modelled) / (np.abs(score) + width / 4) + 1e-30
-    grip = 0.95 * grip / np.average(grip, weights=kernel) + 0.05
+    grip = np.abs(modelled) / (np.abs(score) + width / 20) + 1e-30
+    grip = grip / np.average(grip, weights=kernel) + LEAST_GRIP
     levers = np.linalg.pinv((x.T * (kernel * grip)) @ x, hermitian=True) @ (x.T * kernel)
     noise = levers * (unbiased - modelled) * len(x)
     influence = influence_of_mean(noise, units)
     covariance = influence @ influence.T
-    # Where the data pull away from the rule, as beside a jump in the benefit, the rule is that
-    # much less certain.
+    # The rule is less certain by as much as the data pull away from it: by the step that they
+    # would take, and by their own plane's misfit, which shows a jump in the benefit.
     across = np.eye(len(rule)) - np.outer(rule, rule)
     misfit = across @ np.linalg.pinv((x.T * kernel) @ x, hermitian=True) @ ((kernel * unbiased) @ x)
-    covariance += MISFIT * np.outer(misfit, misfit)
+    pull = across @ (levers @ unbiased)
+    covariance += MISFIT * np.outer(misfit, misfit) + np.outer(pull, pull)
     # With no benefit and no noise, the rule stays as it is.
     planes = (steepness + 1e-30) * rule + normal_draws(covariance, count, random)
     # Unit length is defined by the sample's means and spreads, which are estimates too.
     stretch = rule[0] * score + x[:, 1:] ** 2 @ rule[1:] ** 2 / 2
     lengths = 1 + np.linalg.norm(influence_of_mean(stretch, units)) * random.standard_normal(count)
-    planes *= (lengths / np.linalg.norm(planes, axis=1))[:, None]
-    # With very little noise, the outcome model's own small errors decide the tilt.
-    return planes + random.normal(0, LEAST_TILT / np.sqrt(units.count), planes.shape) @ across
+    return planes * (lengths / np.linalg.norm(planes, axis=1))[:, None]
 
 
 def resampled_trees(

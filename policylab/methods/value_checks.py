@@ -71,9 +71,9 @@ def overlap_caveats(comparison: Comparison) -> Iterator[Caveat]:
         and abs(excess.sum()) > WEIGHT_ERRORS * np.linalg.norm(excess)
     ):
         message = (
-            f"The {comparison.name} matches the arm received {'more' if own.mean() > 1 else 'less'} "
-            "often than chance allows. It seems to use something that follows from the treatment, "
-            "or that belongs among the covariates."
+            f"The {comparison.name} matches the arm received "
+            f"{'more' if own.mean() > 1 else 'less'} often than chance allows. It seems to use "
+            "something that follows from the treatment, or that belongs among the covariates."
         )
         yield Caveat("policy-uses-treatment", message, "value", withholds=True)
 

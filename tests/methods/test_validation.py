@@ -20,7 +20,7 @@ QUICK = {
     "everyone repeated five times": 5,
     "censoring that depends on covariates": 50,
     "outcomes missing at random": 40,
-    "curved, n = 8,000": 10,
+    "curved, n = 4,000": 10,
     "two-stage: share of the gain recovered": 20,
     "three-stage: intervals": 30,
     "tree on bent, n = 2,000": 10,
