@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -25,7 +26,11 @@ def serve(command=(sys.executable, "-m", "streamlit", "run", "app.py"), cwd=ROOT
         port = probe.getsockname()[1]
     settings = {"STREAMLIT_SERVER_PORT": str(port), "STREAMLIT_SERVER_HEADLESS": "true"}
     process = subprocess.Popen(
-        command, cwd=cwd, env={**os.environ, **settings, **(env or {})}, stdout=subprocess.DEVNULL
+        command,
+        cwd=cwd,
+        env={**os.environ, **settings, **(env or {})},
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
     )
     try:
         for _ in range(1200):
@@ -35,6 +40,9 @@ def serve(command=(sys.executable, "-m", "streamlit", "run", "app.py"), cwd=ROOT
             time.sleep(0.05)
         yield f"http://127.0.0.1:{port}", process
     finally:
+        # The lab's idle workers would outlive the server and hold its stderr open.
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGTERM)
         process.kill()
         process.wait()
 
