@@ -10,7 +10,7 @@ from policylab.core.rules import Rule
 from policylab.sources.files import read_cells, read_table
 from policylab.sources.packing import Source
 from policylab.views.blocks import Block
-from policylab.views.evidence import SHORT_VERDICTS, scoring_summary
+from policylab.views.evidence import scoring_summary, short_verdict
 
 
 def score_file(
@@ -28,7 +28,7 @@ def score_file(
     # The reader drops a column that is empty, which here only means that nobody's value is known.
     values = people.reindex(columns=cells.columns).rename(columns={v: k for k, v in found.items()})
     added = rule.assess(values, stage).round({"stability": 3})
-    added["evidence"] = SHORT_VERDICTS[rule.evidence().verdict]
+    added["evidence"] = short_verdict(rule)
     notes = [
         note
         for note in people.attrs["notes"]

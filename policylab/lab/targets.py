@@ -1,5 +1,6 @@
 """What each regression table would show with unlimited data, by stage and in own units."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -74,8 +75,8 @@ def adjusted_entropy(design: Design, propensity_model: str, outcome_model: str) 
     people = _as_observed(design)
     noise = design.noise(people.noise_offsets)
     frame = pd.DataFrame({**people.columns, design.outcome: people.center + people.scale * noise})
-    models = {"propensity_model": propensity_model, "outcome_model": outcome_model}
-    rule = entropy_learning(Study(frame, **vars(design.roles) | models), n_boot=0).rule
+    roles = replace(design.roles, propensity_model=propensity_model, outcome_model=outcome_model)
+    rule = entropy_learning(Study.from_roles(frame, roles), n_boot=0).rule
     return own_coefficients(rule)
 
 

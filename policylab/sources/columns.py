@@ -37,6 +37,7 @@ def type_columns(
     typed: dict[str, pd.Series] = {}
     pending: dict[str, _Distinct] = {}
     seen: set[str] = set()
+    with_commas: list[str] = []
     for name, column in table.items():
         cells = column.reset_index(drop=True)
         held = np.zeros(len(cells), bool) if stored is None else stored[name].to_numpy(bool)
@@ -47,10 +48,12 @@ def type_columns(
             seen.update(marks)
             _note_missing(cells[gaps].value_counts(), name, notes)
             if "," in marks:
-                notes.append(f"In '{name}', read commas as decimal marks.")
+                with_commas.append(name)
             continue
         pending[name] = distinct = _distinct(cells, held, name, notes)
         seen.update(distinct.numerals.proof() if distinct.numerals else ())
+    if with_commas:
+        notes.append(f"In {listing(with_commas, most=20)}, read commas as decimal marks.")
     convention = Convention(decimal, frozenset(seen), point_is_usual)
     for name, distinct in pending.items():
         values = _typed(distinct, name, convention, notes)

@@ -15,15 +15,17 @@ from policylab.core.encoding import Covariate
 from policylab.core.errors import listing
 from policylab.core.rules import Rule
 from policylab.core.saving import load_rule
-from policylab.export.markup import block_html, element
+from policylab.export.markup import block_html
 from policylab.export.scoring import score_file
 from policylab.export.spreadsheet import csv_bytes
 from policylab.sources.files import sheet_names
 from policylab.ui import state
-from policylab.ui.render import literal, render
-from policylab.ui.shell import show_problem
+from policylab.ui.data_upload import ask_reading_options
+from policylab.ui.render import literal, note, render
+from policylab.ui.shell import show_context
 from policylab.views.blocks import Table, Text
-from policylab.views.context import context_line
+from policylab.views.context import arms_compared
+from policylab.views.numbers import share
 from policylab.views.person import person_view, prediction_view
 
 SAVED = "A saved rule"
@@ -44,9 +46,7 @@ def choose_rule(results: Results) -> Rule | None:
         help="The first rules are this analysis's, with the settings on their own pages.",
     )
     if choice != SAVED:
-        st.html(element("p", context_line(results), "pl-note pl-context"))
-        if notice := state.unapplied_notice():
-            show_problem(notice, "pl-unapplied")
+        show_context()
         return getattr(results, own[choice]).rule
     # An uploader forgets its file when the page changes, so the rule is kept apart from it.
     if file := st.file_uploader("Saved rule (.json)", key="apply-rule-file"):
@@ -54,8 +54,7 @@ def choose_rule(results: Results) -> Rule | None:
     if "saved-rule" not in st.session_state:
         return None
     name, rule = st.session_state["saved-rule"]
-    arms = ", then ".join(f"{p.arms.name(True)} against {p.arms.name(False)}" for p in rule.stages)
-    st.html(element("p", f"Saved rule: {name} · {arms}", "pl-note"))
+    note(f"Saved rule: {name} · {arms_compared([part.arms for part in rule.stages])}")
     return rule
 
 
@@ -146,11 +145,7 @@ def many_people(rule: Rule, stage: int) -> None:
     file = st.file_uploader("New people (CSV, Excel, SPSS, Stata, SAS or Parquet)", key="people")
     if file is None:
         return
-    with st.expander("How to read the file"):
-        options: dict[str, Any] = {
-            "sheet": st.selectbox("Sheet", sheet_names(file), None, placeholder="automatic"),
-            "decimal": st.selectbox("Decimal mark", [".", ","], None, placeholder="automatic"),
-        }
+    options = ask_reading_options(file.file_id, sheet_names(file))
     # Kept, so that typing in the other tab does not read and score a large file again.
     request = file.file_id, options, rule, stage
     if st.session_state.get("scored", [None])[0] != request:
@@ -165,7 +160,9 @@ def many_people(rule: Rule, stage: int) -> None:
         type="primary",
         on_click="ignore",
     )
-    shown = table.head(ROWS_SHOWN)[[*table.columns[-4:-1], *table.columns[:-4]]]
+    choice, stability, flags, _ = table.columns[-4:]
+    shown = table.head(ROWS_SHOWN)[[choice, stability, flags, *table.columns[:-4]]]
+    shown[stability] = shown[stability].map(share)
     shown = shown.astype(object).fillna("").set_axis(pd.RangeIndex(1, len(shown) + 1, name="Row"))
-    note = f"The first {ROWS_SHOWN} of {len(table):,} rows." * (len(table) > ROWS_SHOWN)
-    st.html(block_html(Table("", shown, table, note)))
+    extent = f"The first {ROWS_SHOWN} of {len(table):,} rows." * (len(table) > ROWS_SHOWN)
+    st.html(block_html(Table("", shown, table, extent)))

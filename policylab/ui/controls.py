@@ -1,4 +1,4 @@
-"""Widgets that start from a saved setting, and the controls that the method pages share."""
+"""Widgets that start from a saved setting, and the controls and labels that pages share."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
@@ -13,6 +13,24 @@ Value = TypeVar("Value")
 
 LEVELS = (0.005, 0.01, 0.025, *(step / 20 for step in range(1, 20)), 0.975, 0.99, 0.995, 0.998)
 RESAMPLES = (50, 100, 200, 500, 1000, 2000, 5000, 10_000)
+DIALS = {
+    "effect": ("Average effect", "Multiplies the benefit of treatment. 0 removes it on average."),
+    "heterogeneity": ("Variation in effect", "0 gives everyone the same benefit."),
+    "baseline": ("Prognosis", "How much the covariates affect the outcome without treatment."),
+    "confounding": ("Confounding", "How much the covariates affect who is treated. 0 is a trial."),
+    "noise": ("Noise", "Multiplies the part of the outcome that nothing predicts."),
+    "spread": ("Uneven noise", "How much noisier some people's outcomes are than others'."),
+    "tails": ("Heavy tails", "How often outcomes are extreme. From 0.5 the variance is infinite."),
+}
+MODEL_NAMES = {
+    "auto": "Chosen by held-out fit",
+    "logistic": "Logistic regression",
+    "boosting": "Gradient boosting",
+    "quantiles": "Conditional quantiles",
+    "network": "Mixture density network",
+    "linear": "Linear",
+    "constant": "The same for everyone",
+}
 
 
 def stepped(

@@ -12,7 +12,6 @@ import streamlit as st
 from policylab.analysis import Source
 from policylab.core.columns import label_key, label_text, read_labels
 from policylab.core.roles import Label
-from policylab.export.markup import element
 from policylab.sources.drafts import Draft
 from policylab.sources.profiles import ColumnProfile, describe_columns
 from policylab.sources.suggestions import Suggestion, suggest_roles
@@ -139,7 +138,3 @@ def among_labels(wanted: Iterable[Label | None], labels: Sequence[Label]) -> lis
     present = {label_key(label): label for label in labels}
     keys = [label_key(label) for label in wanted if label is not None]
     return [present[key] for key in keys if key in present]
-
-
-def note(text: str, style: str = "pl-note") -> None:
-    st.html(element("p", text, style))

@@ -11,19 +11,11 @@ from policylab.core.columns import label_text
 from policylab.core.errors import listing
 from policylab.core.roles import OUTCOME_MODELS, PROPENSITY_MODELS
 from policylab.sources.drafts import Draft
+from policylab.ui.controls import MODEL_NAMES
 from policylab.ui.data_form import Form, among_labels, worded
 from policylab.ui.data_stages import starting_stage
 from policylab.ui.render import literal
 
-MODEL_NAMES = {
-    "auto": "Chosen by held-out fit",
-    "logistic": "Logistic regression",
-    "boosting": "Gradient boosting",
-    "quantiles": "Conditional quantiles",
-    "network": "Mixture density network",
-    "linear": "Linear",
-    "constant": "The same for everyone",
-}
 SUGGESTED_CODES = 20
 
 

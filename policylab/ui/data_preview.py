@@ -4,8 +4,8 @@ import streamlit as st
 
 from policylab.export.markup import block_html
 from policylab.sources.examples import EXAMPLES
-from policylab.ui.data_form import Form, note
-from policylab.ui.render import literal
+from policylab.ui.data_form import Form
+from policylab.ui.render import literal, note
 from policylab.views.blocks import Bullets
 
 PREVIEW_ROWS = 100

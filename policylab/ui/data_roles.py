@@ -13,8 +13,9 @@ from policylab.core.study import Study
 from policylab.sources.drafts import Draft
 from policylab.ui import data_options as options
 from policylab.ui import state
-from policylab.ui.data_form import Form, among_labels, note, worded
+from policylab.ui.data_form import Form, among_labels, worded
 from policylab.ui.data_stages import ask_stage, explain_covariates
+from policylab.ui.render import note
 from policylab.ui.shell import guarded
 
 WARNING = "pl-caveat pl-withholds"

@@ -13,20 +13,12 @@ from policylab.sources.design import DIAL_RANGES, Dials
 from policylab.sources.designs import DESIGNS
 from policylab.sources.examples import EXAMPLES, is_available
 from policylab.ui import state
-from policylab.ui.data_form import current_form, note
+from policylab.ui.controls import DIALS
+from policylab.ui.data_form import current_form
 from policylab.ui.data_upload import ask_upload
+from policylab.ui.render import note
 from policylab.ui.saved import reopen_analysis
 from policylab.ui.shell import guarded, show_problem
-
-DIALS = {
-    "effect": ("Average effect", "Multiplies the benefit of treatment. 0 removes it on average."),
-    "heterogeneity": ("Variation in effect", "0 gives everyone the same benefit."),
-    "baseline": ("Prognosis", "How much the covariates affect the outcome without treatment."),
-    "confounding": ("Confounding", "How much the covariates affect who is treated. 0 is a trial."),
-    "noise": ("Noise", "Multiplies the part of the outcome that nothing predicts."),
-    "spread": ("Uneven noise", "How much noisier some people's outcomes are than others'."),
-    "tails": ("Heavy tails", "How often outcomes are extreme. From 0.5 the variance is infinite."),
-}
 
 
 def choose_source() -> bool:

@@ -12,7 +12,8 @@ from policylab.core.roles import Label, Stage
 from policylab.export.markup import block_html
 from policylab.sources.drafts import Draft, StageDraft
 from policylab.sources.suggestions import suggest_arms
-from policylab.ui.data_form import Form, among_labels, note
+from policylab.ui.data_form import Form, among_labels
+from policylab.ui.render import note
 from policylab.views.blocks import Bullets
 
 BOX_WIDTH = 290

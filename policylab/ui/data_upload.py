@@ -11,7 +11,8 @@ from policylab.sources.drafts import Draft, StageDraft
 from policylab.sources.examples import SAMPLE_FILES
 from policylab.sources.files import read_table, sheet_names
 from policylab.ui import state
-from policylab.ui.data_form import Form, current_form, note
+from policylab.ui.data_form import Form, current_form
+from policylab.ui.render import note
 from policylab.ui.shell import show_problem
 
 DECIMALS = {".": "Point, as in 1.5", ",": "Comma, as in 1,5"}
@@ -45,7 +46,7 @@ def ask_upload() -> None:
         if unapplied.get("sheets of") != file.file_id:
             unapplied["sheets"] = sheet_names(file.getvalue(), file.name)
             unapplied["sheets of"] = file.file_id
-        options = _ask_options(file.file_id, unapplied["sheets"])
+        options = ask_reading_options(file.file_id, unapplied["sheets"])
         if unapplied.get("read") != (file.file_id, options):
             unapplied["form"] = _form_for(file.name, file.getvalue(), options)
             unapplied["read"] = (file.file_id, options)
@@ -55,7 +56,7 @@ def ask_upload() -> None:
             st.button("Forget this file", on_click=unapplied.pop, args=["file"])
 
 
-def _ask_options(file_id: str, sheets: list[str]) -> dict[str, Any]:
+def ask_reading_options(file_id: str, sheets: list[str]) -> dict[str, Any]:
     def ask(label: str, among: Any, **options: Any) -> Any:
         key = f"{label}-{file_id}"
         return st.selectbox(label, among, None, key=key, persist_state="session", **options)

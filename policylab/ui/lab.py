@@ -19,6 +19,7 @@ from policylab.lab.lessons import LESSONS
 from policylab.lab.query import OWN_STUDY, read_query
 from policylab.sources.design import DIAL_RANGES
 from policylab.sources.designs import DESIGNS
+from policylab.ui.controls import DIALS, MODEL_NAMES
 from policylab.ui.shell import guarded
 
 MOST_SECONDS = 600
@@ -27,15 +28,6 @@ WAVE_SECONDS = 1.0
 PAUSE_SECONDS = 0.15
 STUDIES_KEPT = 10
 SIZES = (50, 100, 250, 500, 1000, 2000, 4000, 8000, 16000)
-DIAL_HELP = {
-    "effect": "Multiplies the average effect.",
-    "heterogeneity": "Multiplies how much the effect differs between people.",
-    "baseline": "Multiplies the covariates' pull on the outcome.",
-    "confounding": "Multiplies the covariates' pull on who is treated.",
-    "noise": "Multiplies the noise.",
-    "spread": "How unevenly the noise is spread between people.",
-    "tails": "One over the noise's degrees of freedom. From 0.5 its variance is infinite.",
-}
 
 
 def _open(query: dict[str, str]) -> None:
@@ -95,10 +87,14 @@ def choose_study() -> tuple[int, tuple[Experiment, ...]]:
 
 def _study_controls(study: Experiment) -> None:
     left, right = st.columns(2)
-    design = {"options": list(DESIGNS), "format_func": lambda name: DESIGNS[name].title}
+    design: dict[str, Any] = {
+        "options": list(DESIGNS),
+        "format_func": lambda name: DESIGNS[name].title,
+    }
     design["resets"] = ["n", "policy", *DIAL_RANGES]
     _control(left.selectbox, "Design", "design", study.design, **design)
-    methods = {"options": list(ESTIMATORS), "format_func": lambda name: ESTIMATORS[name].title}
+    methods: dict[str, Any] = {"options": list(ESTIMATORS)}
+    methods["format_func"] = lambda name: ESTIMATORS[name].title
     _control(right.multiselect, "Estimators", "estimator", list(study.estimators), **methods)
     sizes, level, resamples = st.columns([2, 1, 1])
     sweep: dict[str, Any] = {
@@ -122,15 +118,18 @@ def _study_controls(study: Experiment) -> None:
     with st.expander("Dials and models"):
         columns = [*st.columns(3), *st.columns(3), *st.columns(3)]
         for column, (name, (low, high)) in zip(columns, DIAL_RANGES.items(), strict=False):
-            slider = {"min_value": low, "max_value": high, "step": 0.05, "help": DIAL_HELP[name]}
+            label, meaning = DIALS[name]
+            slider = {"min_value": low, "max_value": high, "step": 0.05, "help": meaning}
             value = float(getattr(study.dialled.dials, name))
-            _control(column.slider, name.capitalize(), name, value, **slider)
+            _control(column.slider, label, name, value, **slider)
         for column, name, models in (
             (columns[7], "propensity_model", PROPENSITY_MODELS),
             (columns[8], "outcome_model", OUTCOME_MODELS),
         ):
-            label, hint = name.replace("_", " ").capitalize(), "“constant” breaks the model."
-            _control(column.selectbox, label, name, getattr(study, name), options=models, help=hint)
+            box: dict[str, Any] = {"options": models, "format_func": MODEL_NAMES.get}
+            box["help"] = f"“{MODEL_NAMES['constant']}” breaks the model."
+            label = name.replace("_", " ").capitalize()
+            _control(column.selectbox, label, name, getattr(study, name), **box)
 
 
 def run_controls(experiments: tuple[Experiment, ...]) -> tuple[Job, bool]:

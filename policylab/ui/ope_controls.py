@@ -61,7 +61,8 @@ def ope_controls(results: Results) -> OpeOptions:
 
 
 def _estimation(options: OpeOptions, has_quantiles: bool) -> OpeOptions:
-    left, right = st.expander("Estimator and tail-robust range", type="compact").columns(2)
+    title = "Estimator" + " and tail-robust range" * has_quantiles
+    left, right = st.expander(title, type="compact").columns(2)
     with left:
         estimator = controls.choice("Estimator", "ope-by", ESTIMATOR_NAMES, options.estimator)
     if not has_quantiles:

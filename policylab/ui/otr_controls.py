@@ -7,19 +7,22 @@ import streamlit as st
 from policylab.analysis import OtrOptions, Results
 from policylab.core import limits
 from policylab.ui import controls
+from policylab.ui.render import note
 from policylab.ui.state import widget_key
+from policylab.views.numbers import percent
+from policylab.views.wording import Wording
 
 BUDGETS = (0.01, 0.02, *(step / 20 for step in range(1, 21)))
 
 
 def otr_controls(results: Results) -> OtrOptions:
-    options = results.analysis.otr
+    options, is_yes_no = results.analysis.otr, results.study.sample.is_yes_no
     with st.container(border=True, gap="xsmall"):
-        left, middle, right = st.columns([2, 5, 2], gap="medium")
-        with left:
+        *left, right = st.columns([7, 2] if is_yes_no else [2, 5, 2], gap="medium")
+        with left[0]:
             options = _objective(results)
-        if options.objective != "mean" and not results.study.sample.is_yes_no:
-            with middle:
+        if options.objective != "mean" and not is_yes_no:
+            with left[1]:
                 options = replace(options, tau=controls.tau_slider("otr-tau", options.tau))
             controls.tau_note(results)
         with right:
@@ -32,7 +35,8 @@ def otr_controls(results: Results) -> OtrOptions:
 def _objective(results: Results) -> OtrOptions:
     options = results.analysis.otr
     if results.study.sample.is_yes_no:
-        st.caption("A yes/no outcome has no useful quantiles, so the rule is for its risk.")
+        measure = Wording(results.study).measure
+        note(f"A yes/no outcome has no useful quantiles, so the rule is for the {measure}.")
         return replace(options, objective="auto")
     names = {False: "Quantile", True: "Mean"}
     for_mean = controls.choice("Best for the", "otr-goal", names, results.otr_is_for_mean)
@@ -69,7 +73,7 @@ def _shape(options: OtrOptions) -> OtrOptions:
 
 
 def _budget_text(budget: float) -> str:
-    return "No limit" if budget == 1 else f"{100 * budget:g}%"
+    return "No limit" if budget == 1 else percent(budget)
 
 
 def _form(options: OtrOptions) -> OtrOptions:

@@ -17,6 +17,10 @@ def literal(text: object) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text)).replace("\n", " ")
 
 
+def note(text: str, style: str = "pl-note") -> None:
+    st.html(element("p", text, style))
+
+
 def render(blocks: Iterable[Block], key: str) -> None:
     """Draw each block as soon as it is ready. ``key`` must differ between calls on one page."""
     for place, block in enumerate(blocks):
@@ -25,12 +29,12 @@ def render(blocks: Iterable[Block], key: str) -> None:
 
 def _draw(block: Block, key: str, view: str) -> None:
     match block:
-        case Chart(title, figure, note):
+        case Chart(title, figure, caption):
             with st.container(gap="xxsmall"):
-                st.html(element("p", title, "pl-title"))
+                note(title, "pl-title")
                 st.plotly_chart(figure, key=f"{view}-{title}", config=PLOT_CONFIG, alt=title)
-                if note:
-                    st.html(element("p", note, "pl-note"))
+                if caption:
+                    note(caption)
         case SideBySide(blocks):
             row = st.container(key=f"pl-row-{key}")
             for place, column in enumerate(row.columns(len(blocks), gap="medium")):

@@ -8,7 +8,7 @@ from policylab.core.rules import Rule
 from policylab.core.saving import rule_bytes
 from policylab.export.analyses import ANALYSIS_FILE, OtherData, reopen
 from policylab.ui import state
-from policylab.ui.render import literal
+from policylab.ui.render import literal, note
 from policylab.ui.shell import guarded, show_problem
 
 
@@ -28,6 +28,8 @@ def reopen_analysis() -> None:
     """Take a saved analysis and its data. Nothing changes until both are accepted."""
     saved = st.file_uploader("Saved analysis (.json)", key=state.widget_key("saved-analysis"))
     if saved is None:
+        if state.unapplied().get("reopened"):
+            note("The analysis is reopened, and its data and settings are in use.", "pl-caveat")
         return
     with guarded():
         analysis = ANALYSIS_FILE.load(saved)
@@ -55,4 +57,5 @@ def reopen_analysis() -> None:
             st.session_state["data-differs"] = upload
         else:
             state.open_analysis(results.study, results.analysis)
+            state.unapplied()["reopened"] = True
         st.rerun()

@@ -10,6 +10,7 @@ from policylab.core.caveats import Caveat
 from policylab.core.errors import InputError
 from policylab.export.markup import STYLE, block_html, element
 from policylab.ui import state
+from policylab.ui.render import note
 from policylab.views.context import context_line
 
 PAGES = {
@@ -53,7 +54,7 @@ def page(title: str, shows_data: bool = True, purpose: str = "") -> Iterator[Non
     )
     st.html(f"<style>{STYLE}{PAGE_STYLE}</style>")
     with st.sidebar:
-        st.html(element("p", "policylab", "pl-brand"))
+        note("policylab", "pl-brand")
         for name, path in PAGES.items():
             st.page_link(path, label=name)
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -62,11 +63,16 @@ def page(title: str, shows_data: bool = True, purpose: str = "") -> Iterator[Non
             st.html(element("p", purpose, "pl-note pl-purpose"), width="content")
     if shows_data:
         with guarded():
-            st.html(element("p", context_line(state.current()), "pl-note pl-context"))
-            if title != "Data" and (notice := state.unapplied_notice()):
-                show_problem(notice, "pl-unapplied")
+            show_context(remind=title != "Data")
     with guarded():
         yield
+
+
+def show_context(remind: bool = True) -> None:
+    """Name the data in use and, with ``remind``, anything that awaits confirmation."""
+    note(context_line(state.current()), "pl-note pl-context")
+    if remind and (notice := state.unapplied_notice()):
+        show_problem(notice, "pl-unapplied")
 
 
 @contextmanager

@@ -5,7 +5,15 @@ from typing import Any
 
 import streamlit as st
 
-from policylab.analysis import Analysis, OpeOptions, Results, Simulation, Source, StagePolicy
+from policylab.analysis import (
+    Analysis,
+    OpeOptions,
+    OtrOptions,
+    Results,
+    Simulation,
+    Source,
+    StagePolicy,
+)
 from policylab.core.conditions import parse_condition
 from policylab.core.errors import InputError
 from policylab.core.study import Study, data_digest
@@ -13,18 +21,25 @@ from policylab.sources.designs import DESIGNS
 from policylab.sources.examples import EXAMPLES, load_example
 
 FIRST_DESIGN = "wang4"
+FIRST_TAU = 0.25  # where this design's quantile rule parts from its mean rule
+FIRST_N = 2000  # enough people to show that rule's gain
 
 
 def current() -> Results:
     """The visitor's study, settings and results. A first visit starts on a labelled example."""
     if "results" not in st.session_state:
         design = DESIGNS[FIRST_DESIGN]
-        open_simulation(Simulation(design=design.name, dials=design.dials, n=design.n))
+        simulation = Simulation(design=design.name, dials=design.dials, n=FIRST_N)
+        open_simulation(simulation, otr=OtrOptions(tau=FIRST_TAU), ope=OpeOptions(tau=FIRST_TAU))
     return st.session_state["results"]
 
 
-def open_analysis(study: Study, analysis: Analysis) -> None:
-    """Replace the data and all settings. Build the study first, so that a failure loses nothing."""
+def open_analysis(study: Study, analysis: Analysis, presets: dict[str, Any] | None = None) -> None:
+    """Replace the data and all settings. Build the study first, so that a failure loses nothing.
+
+    ``presets`` are the fields of ``analysis`` that a worked example chose, and not the user.
+    """
+    st.session_state["presets"] = presets or {}
     st.session_state["results"] = Results(study, analysis)
     discard_unapplied()
 
@@ -33,13 +48,13 @@ def open_simulation(simulation: Simulation, **options: Any) -> None:
     """``options`` are fields of ``Analysis``."""
     study = simulation.dialled.study(simulation.n, simulation.seed)
     source = simulated_source(simulation, study)
-    open_analysis(study, Analysis(source=source, roles=study.roles, **options))
+    open_analysis(study, Analysis(source=source, roles=study.roles, **options), options)
 
 
 def open_example(key: str, upload: bytes | None = None, **options: Any) -> None:
     """``options`` are fields of ``Analysis``."""
     study, source = example_data(key, upload)
-    open_analysis(study, Analysis(source=source, roles=study.roles, **options))
+    open_analysis(study, Analysis(source=source, roles=study.roles, **options), options)
 
 
 def simulated_source(simulation: Simulation, study: Study) -> Source:
@@ -55,16 +70,28 @@ def example_data(key: str, upload: bytes | None = None) -> tuple[Study, Source]:
 
 def switch_data(study: Study, source: Source, **changes: Any) -> None:
     """Replace the data or its roles, keeping those method settings that still apply."""
-    before = current()
-    otr, ope = before.analysis.otr, before.analysis.ope
+    before, presets = current(), st.session_state.get("presets", {})
+    analysis = before.analysis
+    if source.label != analysis.source.label:
+        analysis, presets = _without_presets(analysis, presets), {}
+    otr, ope = analysis.otr, analysis.ope
     if _outcome(study) != _outcome(before.study):
         otr = replace(otr, cost=0.0)  # a cost is in the outcome's units
     if len(study) != len(before.study):
         otr = replace(otr, min_leaf=None)
     if not isinstance(ope.policy, str) and not _still_stated(ope.policy, study):
         ope = replace(ope, policy=OpeOptions().policy)
-    kept = replace(before.analysis, source=source, roles=study.roles, otr=otr, ope=ope)
-    open_analysis(study, replace(kept, **changes))
+    kept = replace(analysis, source=source, roles=study.roles, otr=otr, ope=ope)
+    open_analysis(study, replace(kept, **changes), presets)
+
+
+def _without_presets(analysis: Analysis, presets: dict[str, Any]) -> Analysis:
+    """An example's own τ or method must not quietly become the setting for other data."""
+    for name, preset in presets.items():
+        options = vars(getattr(analysis, name))
+        chosen = {key: value for key, value in options.items() if value != getattr(preset, key)}
+        analysis = replace(analysis, **{name: type(preset)(**chosen)})
+    return analysis
 
 
 def _outcome(study: Study) -> object:

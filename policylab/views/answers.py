@@ -14,14 +14,12 @@ from policylab.methods.ope import PolicyValue
 from policylab.views import numbers
 from policylab.views.blocks import Answer, Block, Folded, Metric, Metrics, Table
 from policylab.views.readings import modifiers
-from policylab.views.wording import AnyResult, Wording, capitalised, difference, scaled
+from policylab.views.wording import STABLE, AnyResult, Wording, capitalised, difference, scaled
 
-STABLE = (
-    0.9  # the share of resampled rules that must agree for a recommendation to be called stable
-)
 HOUSEKEEPING = ("missing-covariate", "rare-levels", "constant-column", "collinear-column")
 REASONS = {
     "poor-overlap": "too many people have no one like them in the other arm",
+    "poor-follow-up": "some kinds of people are not followed for long enough",
     "small-effective-size": "too few people followed one of the policies",
     "extreme-tau": "τ is too extreme for this sample",
     "not-reached": "this quantile is not reached during follow-up",
@@ -31,13 +29,18 @@ REASONS = {
     "covariate-reveals-arm": "a covariate gives away the arm",
     "few-per-term": "there are too few people for so many covariates",
     "few-clusters": "there are too few clusters",
-    "few-events": "nearly everyone has the same outcome",
+    "few-events": "there are too few events",
     "missing-outcome": "most outcomes are missing",
     "filter-uses-outcome": "the rows were chosen by something that follows the treatment",
     "policy-outside-covariates": "the policy uses a column that is not among the covariates",
     "policy-uses-treatment": "the policy seems to know who was treated",
     "direct-estimator": "the direct estimator has no honest interval",
 }
+
+WHERE_THE_MEAN_RULE_IS = (
+    "It is on the Quantile OTR page when that is set to the mean, and is called “Mean-optimal” on "
+    "the Apply a rule page."
+)
 
 
 def answer(result: AnyResult) -> Answer:
@@ -50,9 +53,13 @@ def key_facts(result: AnyResult) -> Iterator[Block]:
     """The headline figures, if there is a verdict, and the caveats on the data."""
     if result.verdict.kind != "withheld":
         yield Metrics(list(_headline(result)))
-    notes = caveats(result, "data")
+    yield from routine_folded(caveats(result, "data"))
+
+
+def routine_folded(notes: list[Caveat]) -> Iterator[Block]:
+    """Several notes on preparing covariates would bury the caveats that bear on the answer."""
     routine = [note for note in notes if note.code in HOUSEKEEPING]
-    if len(routine) > 2:
+    if len(routine) > 1:
         yield from (note for note in notes if note not in routine)
         yield Folded("How the covariates were prepared", lambda: routine)
     else:
@@ -70,7 +77,14 @@ def qualified(result: AnyResult, blocks: Iterable[Block]) -> Iterator[Block]:
 
 def caveats(result: AnyResult, topic: Topic) -> list[Caveat]:
     """Those that withhold the verdict are left out: the answer gives them."""
-    return [note for note in result.caveats if note.topic == topic and not note.withholds]
+    return [signposted(n) for n in result.caveats if n.topic == topic and not n.withholds]
+
+
+def signposted(note: Caveat) -> Caveat:
+    """The methods know nothing of the pages, so a caveat gets its directions here."""
+    if note.code != "direct-search-better":
+        return note
+    return replace(note, message=f"{note.message} {WHERE_THE_MEAN_RULE_IS}")
 
 
 def _closest_rival(result: AnyResult) -> str:
@@ -118,7 +132,7 @@ def _against_rival(result: AnyResult, words: Wording) -> str:
     row = difference(result.value, own, rival)
     if result.verdict.kind == "personalise":
         effect = words.improves(row)
-    elif row["ci_low"] == row["ci_high"] == 0:
+    elif _is_same(result, rival):
         effect = f"gives the same {words.measure}"
     elif (row["ci_low"], row["ci_high"]) == (-np.inf, np.inf):
         effect = f"cannot be judged on the {words.measure}, as follow-up is too short"
@@ -127,6 +141,11 @@ def _against_rival(result: AnyResult, words: Wording) -> str:
     else:
         effect = f"changes the {words.measure} by {words.with_interval(row, change=True)}"
     return f"compared with {words.policy(rival)}, {words.policy(own)} {effect}"
+
+
+def _is_same(result: AnyResult, rival: str) -> bool:
+    row = difference(result.value, result.comparison.name, rival)
+    return bool(row["ci_low"] == row["ci_high"] == 0)
 
 
 def _is_worse(result: AnyResult, rival: str) -> bool:
@@ -152,6 +171,8 @@ def _rule_answer(fit: RuleFit) -> Answer:
         detail = f"On people it was not learned from, the rule beats {rivals}."
         return Answer(f"Personalising helps: {versus}.", kind, detail)
     caution = "A lack of evidence for personalising is not evidence against it."
+    if _is_worse(fit, _closest_rival(fit)):
+        caution = "Another rule might still do better."
     if (found := modifiers(fit)) or any(p < ALPHA for p in fit.joint_p_values):
         terms = listing(found, 4, quote=False) or "the covariates taken together"
         caution = (
@@ -182,6 +203,8 @@ def _policy_answer(result: PolicyValue) -> Answer:
         return Answer(f"Cannot tell which policy is best: {value}.", kind, detail)
     best = str(result.verdict.best)
     standing = "which is worse than with" if _is_worse(result, best) else "not shown to beat"
+    if _is_same(result, best):
+        standing = "the same as with"
     text = f"One arm for everyone: {value}, {standing} {words.policy(best)}."
     return Answer(text, kind, f"{capitalised(_best_arm(result, words))}. {caution}")
 
@@ -197,7 +220,7 @@ def _headline(result: AnyResult) -> Iterator[Metric]:
         note = f"95% interval {words.interval(row, change=True)}"
         yield Metric(f"Against {words.policy(rival)}", words.number(row, change=True), note)
     arms = ", then ".join(stage.arms.name(True) for stage in result.study.sample.stages)
-    note = ""
+    note = "By the held-out rules" * (len(result.comparison.versions) > 1)
     if isinstance(result, RuleFit):
         stable = float((np.concatenate(result.stability) >= STABLE).mean())
         note = f"{numbers.share(stable)} of choices are stable"

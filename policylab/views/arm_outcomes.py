@@ -10,10 +10,10 @@ from policylab.core.columns import number_text
 from policylab.core.study import Study
 from policylab.views import theme
 from policylab.views.blocks import Chart, Table
+from policylab.views.charts.histograms import bars, bin_edges, whole_number_edges
 from policylab.views.context import outcome_name
 from policylab.views.numbers import rounded
 
-BINS = 30
 CURVE_POINTS = 200
 HEIGHT = 300
 SURVIVAL_LEVELS = (0.1, 0.25, 0.5)
@@ -75,7 +75,7 @@ def _figures(study: Study, seen: Array) -> Figures:
         return figures
     mean, spread = values.mean(), values.std(ddof=1)
     if study.sample.is_yes_no:
-        return {"With the outcome": _count(values), "Share": (mean, f"{mean:.1%}")}
+        return {"Cases": _count(values), "Share": (mean, f"{mean:.1%}")}
     quartiles = np.quantile(values, list(QUARTILES.values()), method="inverted_cdf")
     numbers = {"Mean": mean, "Standard deviation": spread}
     numbers |= dict(zip(QUARTILES, quartiles, strict=True))
@@ -90,7 +90,7 @@ def _kaplan_meier(study: Study, seen: Array) -> tuple[Array, Array, Array]:
 
     sample = study.sample
     time = sample.outcome[seen]
-    events = ~np.asarray(sample.censored)[seen] & (time < sample.horizon)
+    events = ~np.asarray(sample.censored)[seen] & (time <= sample.horizon)
     curve = stats.ecdf(stats.CensoredData.right_censored(time, ~events)).sf
     return curve.quantiles, curve.probabilities, events
 
@@ -136,30 +136,18 @@ def _risk_chart(study: Study) -> Chart:
 
 
 def _histogram(study: Study) -> Chart:
-    outcome = study.sample.outcome
-    edges, clipped = _bin_edges(outcome[~np.isnan(outcome)])
-    centres = (edges[:-1] + edges[1:]) / 2
+    everyone = study.sample.outcome[~np.isnan(study.sample.outcome)]
+    edges = bin_edges(everyone)
+    if (everyone % 1 == 0).all():
+        edges = whole_number_edges(edges)
     traces = []
     for name, colour, rows in first_arms(study):
-        values = np.clip(outcome[_seen(study, rows)], centres[0], centres[-1])
-        shares = np.histogram(values, edges)[0] / len(values)
+        counts = bars(study.sample.outcome[_seen(study, rows)], edges, colour)
         marker = {"color": theme.faded(colour, 0.45), "line": {"color": colour, "width": 1}}
-        traces.append(_trace("bar", name, centres, shares, marker=marker))
+        shares = counts["y"] / counts["y"].sum()
+        traces.append(_trace("bar", name, counts["x"], shares, marker=marker))
     layout: dict[str, Any] = {"barmode": "overlay", "bargap": 0, "yaxis": {"tickformat": "~%"}}
     figure = theme.figure(traces, outcome_name(study), "Share of the arm", HEIGHT, **layout)
+    clipped = everyone.min() < edges[0] or everyone.max() > edges[-1]
     note = "The end bars include the most extreme values." if clipped else ""
     return Chart("Outcome by arm, unadjusted", figure, note)
-
-
-def _bin_edges(values: Array) -> tuple[Array, bool]:
-    """Edges that a few outliers cannot stretch, and whether any values lie beyond them."""
-    low, high = np.quantile(values, [0.005, 0.995], method="inverted_cdf")
-    if low == high:
-        low, high = values.min(), values.max()
-    count = int(np.clip(np.sqrt(len(values)), 8, BINS))
-    edges = np.linspace(low, high, count + 1)
-    if (values % 1 == 0).all():
-        # Bins of equally many whole numbers, or the bars would be ragged.
-        width = np.ceil((high - low + 1) / count)
-        edges = np.arange(low - 0.5, high + width, width)
-    return edges, bool(values.min() < edges[0] or values.max() > edges[-1])

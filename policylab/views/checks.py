@@ -7,16 +7,8 @@ import pandas as pd
 from policylab.views import numbers
 from policylab.views.blocks import Block, Chart, Folded, Table, Text, in_pairs
 from policylab.views.charts.checks import balance_chart, calibration_chart, overlap_chart
+from policylab.views.methods_text import propensity_source
 from policylab.views.wording import AnyResult, Wording, at_stage
-
-PROPENSITY_SOURCES = {
-    "stated": "as stated",
-    "randomized": "the share treated",
-    "constant": "estimated as the same for everyone",
-    "logistic": "estimated by logistic regression",
-    "curved logistic": "estimated by logistic regression with bends",
-    "boosting": "estimated by gradient boosting",
-}
 
 
 def check_charts(result: AnyResult) -> dict[str, Chart]:
@@ -31,8 +23,7 @@ def checks(result: AnyResult) -> Folded:
     def build() -> Iterator[Block]:
         yield from in_pairs([*check_charts(result).values(), _overlap_table(result)])
         sources = [
-            f"The chance of {stage.arms.name(True)} (the propensity) is "
-            f"{PROPENSITY_SOURCES.get(model, f'estimated by {model}')}."
+            f"The chance of {stage.arms.name(True)} (the propensity) {propensity_source(model)}."
             for stage, model in zip(
                 result.study.sample.stages, result.propensity_models, strict=True
             )

@@ -12,7 +12,7 @@ from policylab.core.encoding import Covariate
 from policylab.core.study import Study
 from policylab.views.arm_outcomes import first_arms, outcome_chart, outcome_table
 from policylab.views.blocks import Block, SideBySide, Table
-from policylab.views.numbers import NOT_AVAILABLE, rounded
+from policylab.views.numbers import NOT_AVAILABLE, rounded, share
 from policylab.views.paths import path_chart, path_table
 
 DIFFERENCE = "Standardised difference"
@@ -91,7 +91,7 @@ def _summary(values: pd.Series, is_share: bool) -> str:
     if not values.count():
         return NOT_AVAILABLE
     if is_share:
-        return f"{values.sum():,.0f} ({values.mean():.0%})"
+        return f"{values.sum():,.0f} ({share(values.mean())})"
     spread = values.std()
     if not spread > 0:
         return number_text(values.mean())

@@ -7,16 +7,11 @@ import pandas as pd
 from policylab.core.columns import label_text
 from policylab.core.learner import Learner
 from policylab.core.rules import Rule
-from policylab.views.answers import STABLE
+from policylab.views.answers import routine_folded, signposted
 from policylab.views.blocks import Answer, Block, Bullets, Text
-from policylab.views.wording import percentile
-
-SHORT_VERDICTS = {
-    "personalise": "supported: the rule beat one arm for everyone",
-    "one-arm": "not advice: not shown to beat one arm for everyone",
-    "cannot-tell": "not advice: the data cannot tell whether the rule helps",
-    "withheld": "not advice: the data cannot support a verdict",
-}
+from policylab.views.context import fixed_arms
+from policylab.views.numbers import percent
+from policylab.views.wording import STABLE, binding_budget, percentile
 
 
 def is_supported(rule: Rule) -> bool:
@@ -34,42 +29,53 @@ def rule_title(learner: Learner) -> str:
 
 def evidence_view(rule: Rule) -> Iterator[Block]:
     """From the rule alone, so that a saved rule says what a fresh one does."""
-    evidence, roles, learner = rule.evidence(), rule.origin.roles, rule.origin.learner
-    measure = "mean" if learner.tau is None else percentile(learner.tau)
-    aim = "higher" if roles.higher_is_better else "lower"
-    if roles.good_outcome is None:
-        goal = f"a {aim} {measure} of {' + '.join(roles.outcome_columns)}"
-    else:
-        goal = f"a higher chance that {roles.outcome} is {label_text(roles.good_outcome)}"
-    detail = f"{rule_title(learner)}, learned from {evidence.people:,} people, aiming for {goal}"
-    if learner.cost:
-        detail += f", net of a cost of {learner.cost:g}"
-    if learner.budget is not None:
-        detail += f", treating at most {learner.budget:.0%} of people like them"
+    evidence, learner = rule.evidence(), rule.origin.learner
+    detail = f"{rule_title(learner)}, learned from {evidence.people:,} people"
+    detail += f", aiming for {_goal(rule)}"
+    if budget := binding_budget(learner):
+        detail += f", treating at most {percent(budget)} of people like them"
     yield Answer(_verdict(rule), evidence.verdict, detail + ".")
-    yield from (caveat for caveat in evidence.caveats if caveat.topic != "table")
+    yield from routine_folded([signposted(c) for c in evidence.caveats if c.topic != "table"])
+
+
+def _goal(rule: Rule) -> str:
+    roles, learner = rule.origin.roles, rule.origin.learner
+    net = f", net of a cost of {learner.cost:g}" * bool(learner.cost)
+    if roles.good_outcome is not None:
+        return f"a higher chance that {roles.outcome} is {label_text(roles.good_outcome)}{net}"
+    mean = "restricted mean" if roles.event else "mean"
+    measure = mean if learner.tau is None else percentile(learner.tau)
+    aim = "higher" if roles.higher_is_better else "lower"
+    return f"a {aim} {measure} of {' + '.join(roles.outcome_columns)}{net}"
+
+
+def _rivals(rule: Rule) -> str:
+    if binding_budget(rule.origin.learner):
+        return "both treating nobody and treating at random"
+    return "one arm for everyone" if len(rule.stages) == 1 else "every fixed sequence of arms"
+
+
+def short_verdict(rule: Rule) -> str:
+    """For a cell of a scored file."""
+    return {
+        "personalise": f"supported: the rule beat {_rivals(rule)}",
+        "one-arm": f"not advice: not shown to beat {_rivals(rule)}",
+        "cannot-tell": "not advice: the data cannot tell whether the rule helps",
+        "withheld": "not advice: the data cannot support a verdict",
+    }[rule.evidence().verdict]
 
 
 def _verdict(rule: Rule) -> str:
-    evidence, budget = rule.evidence(), rule.origin.learner.budget
-    rationed = budget is not None and budget < 1
-    rivals = "treating nobody and treating at random" if rationed else "one arm for everyone"
+    evidence, rivals = rule.evidence(), _rivals(rule)
     match evidence.verdict:
         case "personalise":
             return f"The evidence supports this rule: on held-out people it beat {rivals}."
         case "one-arm":
-            words = str(evidence.best).split(" then ")
-            words *= len(rule.stages) // len(words)
-            pairs = zip(rule.stages, words, strict=True)
-            arms = ", then ".join(part.arms.name(word == "all") for part, word in pairs)
-            if rationed and set(words) != {"none"}:
-                return (
-                    f"Do not take this rule as advice. Giving everyone {arms} does best, and "
-                    f"within the budget the rule was not shown to beat both {rivals}."
-                )
+            # It names the measure, since the other arm may be the better one for the mean.
+            arms = fixed_arms(str(evidence.best), [part.arms for part in rule.stages])
             return (
-                f"Do not take this rule as advice. The evidence supports giving everyone {arms}, "
-                "and does not show that the rule does better."
+                f"Do not take this rule as advice. It was not shown to beat {rivals}. If everyone "
+                f"is treated alike, {arms} is the choice for {_goal(rule)}."
             )
         case "cannot-tell":
             return (
@@ -98,8 +104,10 @@ def scoring_summary(
     ]
     if (budget := rule.origin.learner.budget) is not None and treated > budget * len(table):
         notes.append(
-            f"That is over the budget of {budget:.0%}, which was set on the study's people."
+            f"That is over the budget of {percent(budget)}, which was set on the study's people."
         )
     if where := rule.origin.roles.where:
-        notes.append(f"The rule was learned only on people with {where}. No row is filtered here.")
+        notes.append(
+            f"The rule was learned only on people who meet “{where}”. No row is filtered here."
+        )
     yield Bullets([*notes, *reading_notes])

@@ -10,7 +10,7 @@ from policylab.lab.experiment import Experiment
 from policylab.lab.results import MonteCarlo
 from policylab.views import lab_charts as charts
 from policylab.views.blocks import Answer, Block, Chart, Folded, Table, Text, in_pairs
-from policylab.views.numbers import NOT_AVAILABLE, rounded
+from policylab.views.numbers import NOT_AVAILABLE, rounded, share
 
 COVERAGE_NOTE = "The dashed line is 95%. Whiskers are two Monte Carlo errors."
 TRUTH_NOTE = "A dashed line is the truth. Far outliers are counted in the end bars."
@@ -29,7 +29,10 @@ def finished_runs(result: MonteCarlo) -> pd.DataFrame:
 
 def describe(experiment: Experiment) -> str:
     design = experiment.dialled
-    parts = [f"Simulated: {design.title}", f"n = {', '.join(map(str, experiment.sizes))}"]
+    title = f"Simulated: {design.title}" + " (before its dials were turned)" * bool(
+        experiment.dials
+    )
+    parts = [title, f"n = {', '.join(map(str, experiment.sizes))}"]
     parts += [f"treated against control, outcome {design.outcome}, higher is better"]
     parts += [f"τ = {experiment.tau:g}"] * experiment.uses("tau")
     parts += [f"policy: {' then '.join(experiment.stage_policies)}"] * experiment.uses("policy")
@@ -53,7 +56,8 @@ def failure_notes(result: MonteCarlo) -> Iterator[Caveat]:
 def _percent(cell: pd.Series, name: str) -> str:
     if pd.isna(cell[name]):
         return NOT_AVAILABLE
-    return f"{cell[name]:.0%} ± {100 * cell[f'{name}_error']:.1f}"
+    error = cell[f"{name}_error"]  # zero when all runs agree, which is no proof that all would
+    return share(cell[name]) + f" ± {100 * error:.1f}" * bool(error)
 
 
 def summary_table(result: MonteCarlo, title: str = "Summary") -> Table:
@@ -112,14 +116,18 @@ def _calibration(runs: pd.DataFrame) -> Iterator[Block]:
     z = (runs["estimate"] - runs["truth"]) / runs["std_error"]
     if len(scored := runs.assign(z=z, zero=0.0).dropna(subset="z")):
         note = "Error over standard error. Honest errors put 95% of these between −2 and 2."
-        yield Chart("z-scores", charts.histograms(scored, "z", mark="zero"), note)
+        figure = charts.histograms(scored, "z", mark="zero").update_xaxes(matches="x")
+        yield Chart("z-scores", figure, note)
     if len(tested := runs.dropna(subset="p_value")):
         note = "For the test of zero: flat if the truth is zero, piled up on the left if not."
-        yield Chart("p-values", charts.histograms(tested, "p_value", mark=None), note)
+        title = f"p-values: {'; '.join(tested['series'].unique())}"
+        yield Chart(title, charts.histograms(tested, "p_value", mark=None), note)
 
 
 def _ladders(runs: pd.DataFrame) -> Iterator[Block]:
     groups = runs.dropna(subset="covers_truth").groupby(["series", "label"], sort=False)
+    note = f"Each run's 95% interval, for up to {charts.LADDER_RUNS} runs. Amber misses the truth."
+    yield Text(note, "note")
     yield from in_pairs([Chart(" · ".join(names), charts.ladder(own)) for names, own in groups])
 
 
@@ -129,7 +137,8 @@ def details(result: MonteCarlo) -> Iterator[Block]:
     if runs["covers_truth"].notna().any():
         yield Folded("The ladder of intervals", lambda: _ladders(runs))
     if runs["std_error"].notna().any():
-        yield Folded("z-scores and p-values", lambda: _calibration(runs))
+        title = "z-scores" + " and p-values" * bool(runs["p_value"].notna().any())
+        yield Folded(title, lambda: _calibration(runs))
 
 
 def regret_chart(result: MonteCarlo) -> Chart:
@@ -140,11 +149,9 @@ def regret_chart(result: MonteCarlo) -> Chart:
 
 def _sweep(result: MonteCarlo) -> Iterator[Chart]:
     cells = labelled(result.cells)
-    if len(tested := cells.dropna(subset="covers_zero")):
-        several = len(result.experiment.estimators) > 1
-        names = tested["series"] + " · " + tested["label"] if several else tested["label"]
+    for name, own in cells.dropna(subset="covers_zero").groupby("series", sort=False):
         note = "Where the truth is zero, this is the rate of false alarms."
-        yield Chart("Power", charts.power_curves(tested.assign(series=names)), note)
+        yield Chart(f"Power: {name}", charts.power_curves(own.assign(series=own["label"])), note)
     if (cells["regret"] > 0).any():
         yield regret_chart(result)
 

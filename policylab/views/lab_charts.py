@@ -9,23 +9,24 @@ from plotly.graph_objects import Figure
 
 from policylab.core.estimates import LEVEL
 from policylab.views import theme
+from policylab.views.charts.histograms import bars, bin_edges
 
-FEWEST_BINS, MOST_BINS = 10, 32
+P_VALUE_EDGES = np.linspace(0, 1, 21)
+SHARE_AXIS: dict[str, Any] = {"tickformat": ".0%", "range": [-0.03, 1.03]}
 PANELS_PER_ROW = 3
 LADDER_RUNS = 100
 LEGEND_BELOW = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}
-SYMBOLS = ("circle", "diamond", "square", "x", "triangle-up")
+# One more than there are colours, so that a repeated colour comes with another symbol.
+SYMBOLS = ("circle", "diamond", "square", "x", "triangle-up", "star")
 
 
 def _colours(rows: pd.DataFrame) -> dict[str, str]:
     return dict(zip(rows["series"].unique(), cycle(theme.SERIES)))
 
 
-def histograms(
-    rows: pd.DataFrame, column: str, panel: str = "label", mark: str | None = "truth"
-) -> Figure:
-    """A panel for each value of ``panel``, with each series' mean of ``mark`` dashed."""
-    colours, panels = _colours(rows), list(rows.groupby(panel, sort=False))
+def histograms(rows: pd.DataFrame, column: str, mark: str | None = "truth") -> Figure:
+    """A panel for each ``label``, with each series' mean of ``mark`` dashed."""
+    colours, panels = _colours(rows), list(rows.groupby("label", sort=False))
     across = min(len(panels), PANELS_PER_ROW) or 1
     down = -(-len(panels) // across) or 1
     traces: list[dict[str, Any]] = []
@@ -33,17 +34,15 @@ def histograms(
     for place, (title, part) in enumerate(panels):
         axis = str(place + 1) if place else ""
         on_axes = {"xaxis": f"x{axis}", "yaxis": f"y{axis}"}
-        edges = _edges(part[column], column == "p_value")
+        edges = P_VALUE_EDGES if column == "p_value" else bin_edges(part[column].to_numpy(float))
         for name, own in part.groupby("series", sort=False):
-            values = own[column].dropna().clip(edges[0], edges[-1])
-            bars = {"x": (edges[1:] + edges[:-1]) / 2, "y": np.histogram(values, edges)[0]}
-            look = {"marker": {"color": theme.faded(colours[name], 0.6)}, "legendgroup": name}
-            look["showlegend"] = not place and len(colours) > 1
-            traces.append({"type": "bar", "name": name, **bars, **look, **on_axes})
-            if mark and np.isfinite(at := own[mark].mean()):
-                line = theme.reference_line(f"x{axis}", at) | {"yref": f"y{axis} domain"}
-                line["line"] = {"color": colours[name], "width": 2, "dash": "dash"}
-                layout["shapes"].append(line)
+            drawn = bars(own[column].dropna().to_numpy(), edges, theme.faded(colours[name], 0.6))
+            listed = len(colours) > 1 and all(trace["name"] != name for trace in traces)
+            legend = {"name": name, "legendgroup": name, "showlegend": listed}
+            traces.append(drawn | legend | on_axes)
+        if mark:
+            marks = part.groupby("series", sort=False)[mark].mean().dropna()
+            layout["shapes"] += _dashed(marks, colours, axis)
         layout[f"xaxis{axis}"] = {**theme.AXIS, "showgrid": False, "nticks": 6}
         layout[f"xaxis{axis}"] |= {"showline": True, "linecolor": theme.NEUTRAL, "ticks": "outside"}
         layout[f"yaxis{axis}"] = {"visible": False}
@@ -51,19 +50,20 @@ def histograms(
         text = {"text": theme.plot_text(title), "showarrow": False, "yanchor": "bottom"}
         layout["annotations"].append(above | text)
     grid = {"rows": down, "columns": across, "pattern": "independent", "xgap": 0.16, "ygap": 0.4}
-    layout |= {"grid": grid, "barmode": "overlay", "bargap": 0.04, "legend": LEGEND_BELOW}
+    layout |= {"grid": grid, "barmode": "overlay", "legend": LEGEND_BELOW}
     return theme.figure(traces, height=110 + 160 * down, **layout)
 
 
-def _edges(values: pd.Series, is_probability: bool) -> Any:
-    """Far outliers go into the end bars, so that they cannot flatten the picture."""
-    finite = values[np.isfinite(values)]
-    if is_probability or finite.empty:
-        return np.linspace(0, 1, 21)
-    low, high = finite.quantile([0.05, 0.95])
-    reach = (high - low) or np.inf
-    bins = int(np.clip(1.6 * len(finite) ** 0.5, FEWEST_BINS, MOST_BINS))
-    return np.histogram_bin_edges(finite.clip(low - reach, high + reach), bins)
+def _dashed(marks: pd.Series, colours: dict[str, str], axis: str) -> list[dict[str, Any]]:
+    """A line in each series' colour, or a single amber one where they all coincide."""
+    places = {at: colours[name] for name, at in marks.items()}
+    if len(places) == 1:
+        places = dict.fromkeys(places, theme.ACCENT)
+    return [
+        theme.reference_line(f"x{axis}", at)
+        | {"yref": f"y{axis} domain", "line": {"color": colour, "width": 2, "dash": "dash"}}
+        for at, colour in places.items()
+    ]
 
 
 def _whiskers(rows: pd.DataFrame, middle: str) -> dict[str, Any]:
@@ -101,7 +101,7 @@ def ladder(runs: pd.DataFrame) -> Figure:
         for own in [runs[runs["covers_truth"] == covers]]
     ]
     shapes = [theme.reference_line("y", 0, "dash")]
-    return theme.figure(traces, "Run", "Estimate less the truth", 300, shapes=shapes)
+    return theme.figure(traces, "Run", "Error", 190, shapes=shapes, showlegend=False)
 
 
 def dots(rows: pd.DataFrame, column: str, title: str, reference: float, **axis: Any) -> Figure:
@@ -127,7 +127,7 @@ def coverage(cells: pd.DataFrame, column: str) -> Figure:
     """A share of intervals, give or take two Monte Carlo errors."""
     share, margin = cells[column], 2 * cells[f"{column}_error"]
     rows = cells.assign(ci_low=(share - margin).clip(0), ci_high=(share + margin).clip(upper=1))
-    return dots(rows, column, "Share of intervals", LEVEL, tickformat=".0%", range=[-0.03, 1.03])
+    return dots(rows, column, "Share of intervals", LEVEL, **SHARE_AXIS)
 
 
 def scatter(rows: pd.DataFrame, x: str, y: str, x_title: str, y_title: str) -> Figure:
@@ -143,7 +143,7 @@ def _against_n(cells: pd.DataFrame, column: str, title: str, *more: dict, **axis
 
 def power_curves(cells: pd.DataFrame) -> Figure:
     rows = cells.assign(power=1 - cells["covers_zero"])
-    return _against_n(rows, "power", "Intervals that exclude 0", tickformat=".0%", range=[0, 1.04])
+    return _against_n(rows, "power", "Intervals that exclude 0", **SHARE_AXIS)
 
 
 def regret_curves(cells: pd.DataFrame) -> Figure:

@@ -14,13 +14,14 @@ from policylab.views import lab_charts as charts
 from policylab.views.blocks import Answer, Block, Chart, Folded, SideBySide, Table, Text
 from policylab.views.lab import TRUTH_NOTE, finished_runs, labelled
 from policylab.views.numbers import p_value
+from policylab.views.theme import reference_line
 
 Blocks = Iterator[Block]
 _point = partial(Answer, kind="cannot-tell")
 
 
-def _estimates(title: str, runs: pd.DataFrame, panel: str = "label") -> Chart:
-    return Chart(title, charts.histograms(runs, "estimate", panel), TRUTH_NOTE)
+def _estimates(title: str, runs: pd.DataFrame) -> Chart:
+    return Chart(title, charts.histograms(runs, "estimate"), TRUTH_NOTE)
 
 
 def _table_one() -> Table:
@@ -63,7 +64,9 @@ def _no_effect(null: MonteCarlo, reversal: MonteCarlo) -> Blocks:
     )
     yield _estimates("No effect: published entropy coefficients", finished_runs(null))
     runs = finished_runs(reversal).query("term == 'X1'")
-    yield _estimates("The benefit rises with X1: two estimates for X1", runs)
+    chart = _estimates("The benefit rises with X1: two estimates for X1", runs)
+    chart.figure.add_shape(reference_line("x", 0))
+    yield chart
 
 
 def _worst_off(result: MonteCarlo) -> Blocks:
@@ -85,7 +88,7 @@ def _optimism(result: MonteCarlo) -> Blocks:
         "true value and its interval misses too often. The held-out value centres on its own "
         "target: the true value of rules learned on part of the data, which is a little lower.",
     )
-    runs, cells = finished_runs(result), labelled(result.cells)
+    runs, cells = finished_runs(result), labelled(result.cells).assign(series=result.cells["term"])
     note = lab.COVERAGE_NOTE
     covered = Chart("Intervals that cover the truth", charts.coverage(cells, "covers_truth"), note)
     values = runs.assign(series=runs["term"], label="Mean outcome under the rule")
@@ -119,6 +122,7 @@ def _heavy_tails(normal: MonteCarlo, heavy: MonteCarlo) -> Blocks:
         runs = finished_runs(result).query("term == 'value'")
         rmse = labelled(result.cells).query("term == 'value'").set_index("series")["rmse"]
         names = runs["series"].map(lambda name, rmse=rmse: f"{name}: RMSE {rmse[name]:.2f}")
+        names = names.str.replace("Quantile", "Median")
         figure = charts.histograms(runs.assign(label=names, series=""), "estimate")
         yield Chart(title, figure.update_xaxes(matches="x"), TRUTH_NOTE)
 
@@ -146,12 +150,19 @@ def _looking_ahead(result: MonteCarlo) -> Blocks:
     runs = runs[runs["term"] == "intercept"]
     best = best_linear_rule(result.experiment.dialled, None)
     intercept, slope = best.coefficients[0]
-    cutoffs = runs.assign(cutoff=-runs["estimate"] / slopes, best=-intercept / slope, label="x1")
+    cutoffs = runs.assign(
+        cutoff=-runs["estimate"] / slopes, best=-intercept / slope, label="Value of x1"
+    )
     first = charts.histograms(cutoffs, "cutoff", mark="best")
-    worth = charts.histograms(runs.assign(best=best.value, label="y"), "rule_mean", mark="best")
+    worth = charts.histograms(
+        runs.assign(best=best.value, label="Mean of y"), "rule_mean", mark="best"
+    )
     note = "The dashed line is the best linear regime."
     yield SideBySide(
-        [Chart("First treatment given above", first, note), Chart("True mean outcome", worth, note)]
+        [
+            Chart("Cut-off above which the first treatment is given", first, note),
+            Chart("True mean outcome", worth, note),
+        ]
     )
 
 

@@ -12,7 +12,8 @@ from policylab.methods import held_out
 from policylab.nuisance.crossfit import nuisance_of
 from policylab.views.blocks import Block, Bullets, Heading, Text
 from policylab.views.context import outcome_name
-from policylab.views.wording import percentile
+from policylab.views.numbers import percent
+from policylab.views.wording import binding_budget, percentile
 
 REFERENCES = {
     "Dudík": "Dudík M, Langford J, Li L (2011). Doubly robust policy evaluation and learning. "
@@ -60,6 +61,10 @@ def methods_view(results: Results) -> Iterator[Block]:
     yield Bullets([text for author, text in REFERENCES.items() if author in cited])
 
 
+def propensity_source(model: str) -> str:
+    return PROPENSITIES.get(model, f"was estimated by {model}")
+
+
 def _data(results: Results) -> Iterator[str]:
     study, roles, sample = results.study, results.study.roles, results.study.sample
     chosen = f", selected by the condition “{roles.where}”" if roles.where else ""
@@ -90,7 +95,7 @@ def _models(results: Results) -> Iterator[str]:
     nuisance = nuisance_of(study, results.analysis.seed)
     for number, fit in enumerate(nuisance.propensities, start=1):
         at = f" at stage {number}" * (len(sample.stages) > 1)
-        how = PROPENSITIES.get(fit.model, f"was estimated by {fit.model}")
+        how = propensity_source(fit.model)
         estimated = fit.model not in ("stated", "randomized")
         how += ", chosen by held-out log loss" * (estimated and roles.propensity_model == "auto")
         how += f", and {fit.clipped:,} chances were raised to {fit.floor:.2g}" * bool(fit.clipped)
@@ -108,7 +113,7 @@ def _models(results: Results) -> Iterator[str]:
     if roles.event:
         end = number_text(sample.horizon)
         yield (
-            "Censoring was weighted for by a Cox model with a baseline hazard for each arm, and "
+            "Censoring was weighted for by a Cox model for each arm, and "
             "assumed independent of survival given arm and covariates."
             + f" Means are restricted to time {end}."
             * bool(isfinite(sample.horizon))
@@ -178,8 +183,8 @@ def _optimal_rule(results: Results) -> Iterator[str]:
             "Its coefficients' intervals came from multiplier resamples of a smoothed version of "
             "the search, widened where a rival line fitted nearly as well."
         )
-    if learner.budget is not None:
-        yield f"The rule could treat at most {learner.budget:.0%} of people."
+    if budget := binding_budget(learner):
+        yield f"The rule could treat at most {percent(budget)} of people."
     if learner.cost:
         yield f"Its values are net of a cost of {learner.cost:g} per treatment."
 
@@ -189,13 +194,12 @@ def _validation(results: Results) -> Iterator[str]:
         "Learned rules were valued by sequential validation. People were dealt into "
         f"{held_out.FOLDS} folds set in a ring; each fold was decided by rules learned, with "
         f"outcome models refitted, on the 1 to {held_out.FOLDS - 1} folds before it; and the "
-        "doubly robust "
-        "scores were pooled. The value therefore describes the learning procedure on part of the "
-        "data, not the final rule alone. Personalising was said to help only if the 95% interval "
-        "favoured the rule over every fixed choice of arms"
+        "doubly robust scores were pooled. The value therefore describes the learning procedure on "
+        "part of the data, not the final rule alone. Personalising was said to help only if the "
+        "95% interval favoured the rule over every fixed choice of arms"
         + (
             "."
-            if results.analysis.otr.budget is None
+            if binding_budget(results.otr.learner) is None
             else " or, under a budget, over treating nobody and treating at random."
         )
     )
@@ -203,15 +207,19 @@ def _validation(results: Results) -> Iterator[str]:
 
 def _evaluation(results: Results) -> Iterator[str]:
     options = results.analysis.ope
-    yield (
-        "For policy evaluation (after Xu et al., 2022), quantiles were read from "
-        f"{ESTIMATORS[options.estimator]} of the outcome's distribution function."
-    )
-    if options.estimator != "direct":
+    estimate = ESTIMATORS[options.estimator]
+    if results.study.sample.is_yes_no:
+        yield f"For policy evaluation, the outcome's probability under each policy was {estimate}."
+    else:
         yield (
-            "Intervals invert that function's interval, differences use paired scores, and "
-            "simultaneous bands come from a multiplier bootstrap."
+            f"For policy evaluation (after Xu et al., 2022), quantiles were read from {estimate} "
+            "of the outcome's distribution function."
         )
+        if options.estimator != "direct":
+            yield (
+                "Intervals invert that function's interval, differences use paired scores, and "
+                "simultaneous bands come from a multiplier bootstrap."
+            )
     yield f"We used policylab {version('policylab')} with seed {results.analysis.seed}."
 
 

@@ -45,6 +45,11 @@ def p_value(value: float) -> str:
     return "≤ 0.001" if value <= 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
 
 
+def percent(setting: float) -> str:
+    """A share that the user set, such as a budget, with all of its digits."""
+    return f"{100 * setting:g}%"
+
+
 def share(value: float) -> str:
     """A percentage that says 0% or 100% only of nobody or everybody."""
     if 0 < value < 0.005:

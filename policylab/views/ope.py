@@ -15,6 +15,7 @@ from policylab.views.blocks import Block, Chart, Folded, Heading, SideBySide, Ta
 from policylab.views.charts.curves import Truth, outcome_chart
 from policylab.views.charts.intervals import forest
 from policylab.views.checks import checks
+from policylab.views.numbers import percent
 from policylab.views.tables import estimate_columns, value_table
 from policylab.views.wording import Wording, capitalised, percentile
 
@@ -24,7 +25,8 @@ ESTIMATOR_NAMES = {"dr": "Doubly robust", "ipw": "Inverse probability", "direct"
 def ope_view(results: Results) -> Iterator[Block]:
     result = results.ope
     words = Wording.of(result)
-    yield answer(result)
+    first = answer(result)
+    yield replace(first, detail=" ".join([first.detail, *_limits_left_out(results)]))
     estimators = by_estimator(result)
     yield SideBySide([outcome_chart(result, _truth(results)), estimator_chart(estimators, words)])
     yield from key_facts(result)
@@ -32,6 +34,20 @@ def ope_view(results: Results) -> Iterator[Block]:
     yield Text(f"The policy evaluated: {policy_words(results)}.")
     yield from qualified(result, _tables(result, estimators))
     yield checks(result)
+
+
+def _limits_left_out(results: Results) -> Iterator[str]:
+    """Why this verdict can differ from the one that the same rule got where it was learned."""
+    if results.analysis.ope.policy not in ("otr", "mean"):
+        return
+    learned = Wording.of(results.otr)
+    if learned.budget is not None:
+        yield (
+            f"This rule may treat only {percent(learned.budget)} of people, but is compared here "
+            "with treating everyone, which that budget rules out."
+        )
+    if learned.cost:
+        yield f"This rule allows for a cost of {learned.cost:g}, which is not charged here."
 
 
 def _tables(result: PolicyValue, estimators: pd.DataFrame) -> Iterator[Block]:
@@ -64,6 +80,8 @@ def policy_words(results: Results) -> str:
 def rule_names(results: Results) -> dict[str, str]:
     """The analysis's own rules, by the name that ``OpeOptions.policy`` gives them."""
     goal = "mean" if results.otr_is_for_mean else percentile(results.analysis.otr.tau)
+    if results.study.sample.is_yes_no:
+        goal = Wording(results.study).probability
     return {
         "otr": f"the Quantile OTR page's rule, for the {goal}",
         "mean": "the mean-optimal rule",

@@ -20,7 +20,7 @@ from policylab.views.answers import HOUSEKEEPING
 from policylab.views.blocks import Answer, Block, Table, Text
 from policylab.views.entropy import entropy_view
 from policylab.views.evidence import rule_title
-from policylab.views.numbers import share
+from policylab.views.numbers import percent, share
 from policylab.views.ope import ope_view, policy_words
 from policylab.views.otr import otr_view
 from policylab.views.refusals import is_refusal, until_refused
@@ -80,7 +80,7 @@ def comparison_view(results: Results) -> Iterator[Block]:
         "Every row of a table is the same measure, estimated doubly robustly on the same people; "
         "a learned rule's is held out. Brackets hold 95% intervals. The rules are not tested "
         "against each other, and the best of several rows tends to look better than it is."
-        + (f" Only the optimal rules keep to the budget of {budget:.0%}." if budget else ""),
+        + (f" Only the optimal rules keep to the budget of {percent(budget)}." if budget else ""),
         "note",
     )
 
@@ -115,7 +115,8 @@ def _comparison(
         {title: pd.DataFrame(found, index=headings[: len(found)]) for title, found in rows.items()},
         names=["policy", "measure"],
     )
-    return Table(capitalised(words.measure), shown, data)
+    note = f"A {words.good_sign} difference favours the row's policy."
+    return Table(capitalised(words.measure), shown, data, note)
 
 
 def _held_out_shares(result: RuleFit | PolicyValue) -> Iterator[float]:

@@ -13,11 +13,11 @@ from policylab.core.rules import Rule, StageRule
 from policylab.core.study import Study
 from policylab.methods.api import predict_outcomes
 from policylab.views import theme
-from policylab.views.answers import STABLE
 from policylab.views.blocks import Block, Chart, Metric, Metrics, Table, Text
 from policylab.views.context import outcome_name
 from policylab.views.evidence import is_supported
 from policylab.views.numbers import rounded, share
+from policylab.views.wording import STABLE
 
 MOST_DRIVERS = 10
 RANGE = {0.1: "Low (10th percentile)", 0.5: "Typical (median)", 0.9: "High (90th percentile)"}
@@ -103,7 +103,10 @@ def prediction_view(study: Study, person: pd.DataFrame, seed: int) -> Iterator[B
     arms = sample.stages[-1].arms
     data = row.unstack().loc[["treated", "control"]]
     data = data.set_axis(pd.Index([arms.name(True), arms.name(False)], name="Arm"))
-    caution = "These are a model's predictions, and their own uncertainty is not shown."
+    caution = (
+        "These are a model's predictions, and their own uncertainty is not shown. The model is not "
+        "the rule, so it can favour the other arm."
+    )
     if sample.is_yes_no:
         data = data.set_axis(["Predicted chance"], axis="columns")
         shown = data.map("{:.1%}".format)

@@ -30,6 +30,13 @@ def benefit_name(fit: RuleFit) -> str:
     return "average benefit" if fit.uses_quantiles else "benefit"
 
 
+def marked_meaning(fit: RuleFit) -> str:
+    """What is true of highlighted terms. Changing the benefit need not change the better arm."""
+    if fit.uses_quantiles and fit.learner.form == "linear":
+        return "matter for choosing the arm"
+    return f"change the {benefit_name(fit)}"
+
+
 def modifiers(fit: RuleFit) -> list[str]:
     """The terms that change the average benefit, at any stage."""
     table = fit.effect_modification
@@ -102,7 +109,7 @@ def overall_reading(fit: RuleFit, index: int) -> str:
     )
     if words.is_risk and not words.cost:
         needed = words.needed_to_treat(effects.iloc[0])
-        average += f" The number needed to treat, to change one person's outcome, is {needed}."
+        average += f" The number needed to treat is {needed}."
     joint = fit.joint_p_values[index]
     if math.isnan(joint):
         return average

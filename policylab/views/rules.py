@@ -66,9 +66,10 @@ def _leading_rows(table: Table, fit: RuleFit, index: int) -> Iterator[Block]:
 
 def _in_words(fit: RuleFit, index: int, advised: bool) -> Block:
     part = fit.rule.stages[index]
-    text = Text(part.describe(), "strong")
-    if not advised:
-        text = Text(f"It would give{part.describe().removeprefix('Give')}")
+    words, treated = part.describe(), fit.share_treated[index]
+    if treated in (0, 1) and " when " in words:
+        words += f" In this study, that is {part.arms.name(treated == 1)} for everyone."
+    text = Text(words, "strong") if advised else Text(f"It would give{words.removeprefix('Give')}")
     if fit.learner.form == "linear" and len(part.encoding.terms) > LONGEST_FORMULA:
         return Folded(f"The rule as a formula{at_stage(fit.study, index)}", lambda: [text])
     return text

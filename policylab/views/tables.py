@@ -9,7 +9,7 @@ from policylab.core.boundaries import Tree
 from policylab.methods.fit import RuleFit
 from policylab.views import numbers
 from policylab.views.blocks import Table
-from policylab.views.readings import benefit_name, term_readings
+from policylab.views.readings import benefit_name, marked_meaning, term_readings
 from policylab.views.wording import Wording, at_stage, stage_rows
 
 INTERVAL = "95% interval"
@@ -84,7 +84,7 @@ def modification_table(fit: RuleFit, index: int) -> Table:
         "testing every term at once."
     )
     if any(marked):
-        note += " Shaded rows matter for choosing the arm."
+        note += f" Shaded terms {marked_meaning(fit)}."
     title = f"What changes the {benefit_name(fit)}{at_stage(fit.study, index)}"
     return Table(title, shown, table, note, marked)
 
@@ -98,26 +98,30 @@ def table_rows(table: Table, places: Sequence[int], title: str) -> Table:
 def _effect_note(fit: RuleFit, index: int) -> str:
     arms, words = fit.study.sample.stages[index].arms, Wording.of(fit).on_average
     later = " Later decisions follow the rule." * (index + 1 < len(fit.study.sample.stages))
-    sign = "positive" if fit.study.sample.higher_is_better else "negative"
     return (
         f"The effect is the {words.measure} on {arms.name(True)} minus that on "
-        f"{arms.name(False)}{' (the risk difference)' * words.is_risk}, so a {sign} effect is a "
-        f"benefit.{later}"
+        f"{arms.name(False)}{' (the risk difference)' * words.is_risk}, so a {words.good_sign} "
+        f"effect is a benefit.{later}"
     )
+
+
+def _counts_needed(fit: RuleFit) -> bool:
+    """Whether a table of groups gives the number needed to treat."""
+    return fit.study.sample.is_yes_no and not fit.learner.cost and fit.verdict.kind != "withheld"
 
 
 def _group_columns(table: pd.DataFrame, fit: RuleFit) -> pd.DataFrame:
     words = Wording.of(fit).on_average
     heading = "Risk difference" if words.is_risk else "Average effect"
     shown = estimate_columns(table, words, heading, changes=True)
-    if words.is_risk and not words.cost and fit.verdict.kind != "withheld":
+    if _counts_needed(fit):
         shown["Number needed to treat"] = [words.needed_to_treat(r) for _, r in table.iterrows()]
     return shown
 
 
 def _group_note(fit: RuleFit, index: int, table: pd.DataFrame) -> str:
     note = _effect_note(fit, index)
-    if fit.study.sample.is_yes_no and not fit.learner.cost:
+    if _counts_needed(fit):
         note += " The number needed to treat is how many must be treated for one to benefit."
     return note + " A dash marks a group too small to measure." * table["estimate"].hasnans
 

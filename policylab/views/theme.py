@@ -15,7 +15,12 @@ ACCENT = "#E69F00"
 NEUTRAL = "#8A8F98"
 POLICY_COLOURS = {"rule": RULE, "policy": RULE, "all": TREATED, "none": CONTROL}
 SERIES = (RULE, RIVAL, ACCENT, "#56B4E9", NEUTRAL)  # for things that are neither arms nor policies
-PLOT_CONFIG = {"displaylogo": False, "showSendToCloud": False, "responsive": True}
+PLOT_CONFIG = {
+    "displaylogo": False,
+    "showSendToCloud": False,
+    "responsive": True,
+    "modeBarButtons": [["toImage", "resetViews"]],  # the full bar covers legends and panel titles
+}
 
 
 def faded(colour: str, opacity: float = 0.16) -> str:
@@ -66,6 +71,7 @@ def figure(
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": faded(NEUTRAL, 0.7), "activecolor": RULE},
         "template": {},
         **layout,
     }

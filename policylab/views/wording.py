@@ -6,14 +6,16 @@ from dataclasses import dataclass
 import pandas as pd
 
 from policylab.core.columns import number_text
+from policylab.core.learner import Learner
 from policylab.core.study import Study
 from policylab.methods.fit import RuleFit
 from policylab.methods.ope import PolicyValue
 from policylab.views import numbers
-from policylab.views.context import outcome_name
+from policylab.views.context import fixed_arms, quoted_outcome
 from policylab.views.numbers import Row
 
 AnyResult = RuleFit | PolicyValue
+STABLE = 0.9  # the share of resampled rules that must agree for a choice to be called stable
 
 
 def capitalised(text: str) -> str:
@@ -26,6 +28,11 @@ def percentile(tau: float) -> str:
     rank = f"{100 * tau:g}"
     endings = {} if rank[-2:-1] in ("1", ".") else {"1": "st", "2": "nd", "3": "rd"}
     return f"{rank}{endings.get(rank[-1], 'th')} percentile"
+
+
+def binding_budget(learner: Learner) -> float | None:
+    """A budget that covers everyone is no budget."""
+    return learner.budget if learner.budget != 1 else None
 
 
 def at_stage(study: Study, index: int) -> str:
@@ -68,8 +75,7 @@ class Wording:
         if isinstance(result, PolicyValue):
             return cls(result.study, result.tau if result.uses_quantiles else None)
         learner = result.learner
-        budget = learner.budget if "random" in result.comparison.rivals else None
-        return cls(result.study, learner.tau, learner.cost, budget)
+        return cls(result.study, learner.tau, learner.cost, binding_budget(learner))
 
     @property
     def on_average(self) -> "Wording":
@@ -80,8 +86,12 @@ class Wording:
         return self.tau is None and self.study.sample.is_yes_no
 
     @property
+    def probability(self) -> str:
+        return "chance" if self.study.sample.higher_is_better else "risk"
+
+    @property
     def outcome(self) -> str:
-        return outcome_name(self.study) + " net of cost" * bool(self.cost)
+        return quoted_outcome(self.study) + " net of cost" * bool(self.cost)
 
     @property
     def measure(self) -> str:
@@ -90,29 +100,30 @@ class Wording:
         if self.tau is not None:
             return f"{percentile(self.tau)} of {self.outcome}"
         if self.is_risk:
-            return f"{'chance' if sample.higher_is_better else 'risk'} of {self.outcome}"
+            return f"{self.probability} of {self.outcome}"
         if math.isfinite(sample.horizon):
             return f"restricted mean of {self.outcome} (up to {number_text(sample.horizon)})"
         return f"mean of {self.outcome}"
 
     @property
+    def good_sign(self) -> str:
+        return "positive" if self.study.sample.higher_is_better else "negative"
+
+    @property
     def direction(self) -> str:
         """How to read the sign of a difference."""
-        sign = "positive" if self.study.sample.higher_is_better else "negative"
         kind = "risk difference, in percentage points," if self.is_risk else "difference"
-        return f"A {sign} {kind} favours the first named."
+        return f"A {self.good_sign} {kind} favours the first named."
 
     def policy(self, name: str) -> str:
         """A policy's name, or that of a difference between two, for the middle of a sentence."""
         if " - " in name:
             return " minus ".join(map(self.policy, name.split(" - ")))
         if name == "random":
-            return f"{100 * (self.budget or 0):g}% treated at random"
+            return f"{numbers.percent(self.budget or 0)} treated at random"
         if name in ("rule", "policy"):
             return "the rule" if name == "rule" else "this policy"
-        stages, words = self.study.sample.stages, name.split(" then ")
-        pairs = zip(stages, words * (len(stages) // len(words)), strict=True)
-        return "everyone on " + " then ".join(s.arms.name(word == "all") for s, word in pairs)
+        return "everyone on " + fixed_arms(name, [s.arms for s in self.study.sample.stages])
 
     def label(self, name: str) -> str:
         """A policy's name for a table or a legend."""
@@ -168,5 +179,7 @@ class Wording:
         if not (row["ci_low"] > 0 or row["ci_high"] < 0):
             return "not established"
         few, many = sorted(math.ceil(1 / abs(row[end])) for end in ("ci_low", "ci_high"))
-        count = f"{math.ceil(1 / abs(row['estimate'])):,} ({few:,} to {many:,})"
-        return count if row["estimate"] > 0 else f"{count} to harm one"
+        count = f"{math.ceil(1 / abs(row['estimate'])):,}" + " to harm one" * bool(
+            row["estimate"] < 0
+        )
+        return f"{count} ({few:,} to {many:,})" if few < many else f"{count} (across its interval)"

@@ -33,7 +33,7 @@ def test_edits_and_uploads_wait_for_confirmation_across_pages_and_browsers(data,
 
     other = DataPage(visit())
     assert "private.csv" not in other.visitor.text
-    assert "1,000 rows" in other.context
+    assert "2,000 rows" in other.context
 
 
 def test_editing_one_cell_of_a_large_file_keeps_the_roles_and_changes_the_result(data):

@@ -14,6 +14,11 @@ def nudge(visitor, label, key):
     return visitor.settle()
 
 
+def test_the_first_example_opens_where_a_rule_helps(visitor):
+    answer = visitor.open("Quantile_OTR").page.locator(".pl-answer").inner_text()
+    assert answer.startswith("Personalising helps") and "25th percentile" in answer
+
+
 def test_the_clinicians_example_tells_a_predictor_from_a_modifier(visitor):
     follow(visitor, "Read the table")
     assert "predicts the outcome, but there is no evidence that it changes" in visitor.text

@@ -23,7 +23,7 @@ def test_a_supported_rule_recommends_and_its_pushes_add_up(results):
     assert sum(pushes) == pytest.approx(total) and total > 0
 
 
-@pytest.mark.parametrize(("shift", "reason"), [(0, "cannot tell"), (5, "giving everyone drug")])
+@pytest.mark.parametrize(("shift", "reason"), [(0, "cannot tell"), (5, "drug is the choice")])
 def test_a_rule_without_support_is_not_advice_even_once_saved(shift, reason):
     frame = clinic(effect=0)
     frame["score"] += shift * (frame["arm"] == "drug")

@@ -63,7 +63,7 @@ def test_the_simulated_two_stage_trial():
 def test_stata_risks():
     roles = {"treated": "indomethacin", "good_outcome": "no", "higher_is_better": False}
     _, by_arm = analysed("formats/indo_rct_pep.dta", "outcome", "group", ["age"], **roles)
-    assert by_arm.loc[["With the outcome", "Rows"]].to_numpy().tolist() == [[27, 52], [295, 307]]
+    assert by_arm.loc[["Cases", "Rows"]].to_numpy().tolist() == [[27, 52], [295, 307]]
 
 
 def test_sas_at_one_visit():

@@ -173,9 +173,16 @@ def test_settings_carry_over_where_they_still_apply(page):
     assert "LaLonde" in page.text
 
 
+def test_the_first_examples_own_settings_stay_behind(page):
+    assert page.results.analysis.otr.tau == 0.25
+    assert page.set(COVARIATES, ["x1"]).press("Confirm roles").results.analysis.otr.tau == 0.25
+    after = page.upload(TRIAL).answer().press("Confirm roles").results.analysis
+    assert (after.otr, after.ope) == (OtrOptions(), OpeOptions())
+
+
 def test_dials_are_live_and_keep_edited_roles_but_never_replace_a_file(page):
     page.set(COVARIATES, ["x1"]).press("Confirm roles").source("Simulate").set("Noise", 2.0)
-    expected = simulate("wang4", noise=2.0)
+    expected = simulate("wang4", 2000, noise=2.0)
     pd.testing.assert_frame_equal(page.results.study.frame, expected)
     assert page.results.study.roles.history(0) == ("x1",)
     page.source("Upload a file").upload(TRIAL).answer().press("Confirm roles")

@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 
+from policylab import entropy_learning, simulate
 from policylab.analysis import OpeOptions, OtrOptions, StagePolicy
 from policylab.core.study import Study
+from policylab.views.answers import caveats
 from policylab.views.blocks import Answer, Chart, Metrics, Table, Text
 from policylab.views.entropy import entropy_view
+from policylab.views.evidence import evidence_view, short_verdict
 from policylab.views.ope import ope_view
 from policylab.views.otr import otr_view
 from tests.views.reading import html_of, results_of, simulated, titled, trial, unfolded
@@ -118,7 +121,7 @@ def test_a_yes_no_outcome_speaks_in_risks_and_has_no_quantile_plot(view):
     assert "Outcome quantiles" not in text and "median" not in text
     if view is entropy_view:
         needed = np.ceil(-1 / results.entropy.effect_modification["estimate"].iloc[0])
-        assert f"outcome, is {needed:.0f} (" in text
+        assert f"to treat is {needed:.0f} (" in text
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -138,3 +141,31 @@ def test_a_policy_that_is_clearly_worse_is_called_so():
     nobody = OpeOptions(policy=(StagePolicy(kind="none"),))
     answer = next(ope_view(results_of(with_effect(lambda x: 2), ope=nobody)))
     assert "worse than with everyone on drug" in answer.text
+
+
+def test_treating_everyone_is_not_said_to_fall_short_of_itself():
+    everyone = OpeOptions(policy=(StagePolicy(kind="all"),))
+    answer = next(ope_view(results_of(with_effect(lambda x: 2), ope=everyone)))
+    assert answer.text.endswith("the same as with everyone on drug.")
+
+
+def test_a_rationed_rule_is_never_said_to_beat_treating_everyone():
+    study = with_effect(lambda x: 4 + (x.age - 55) / 5)
+    results = results_of(study, otr=OtrOptions(objective="mean", budget=0.205))
+    assert results.otr.value.loc["rule - all", "ci_high"] < 0
+    assert "beat both treating nobody and treating at random" in short_verdict(results.otr.rule)
+    assert "at most 20.5%" in next(evidence_view(results.otr.rule)).detail
+    assert "which that budget rules out" in next(ope_view(results)).detail
+
+
+def test_an_arm_is_called_best_only_for_the_rules_own_measure():
+    results = results_of(with_effect(lambda x: 2, higher_is_better=False), otr=OtrOptions(tau=0.75))
+    verdict = next(evidence_view(results.otr.rule)).text
+    assert verdict.endswith("placebo is the choice for a lower 75th percentile of y.")
+
+
+def test_a_rule_beaten_by_direct_search_says_where_the_better_one_is():
+    fit = entropy_learning(
+        Study(simulate("bent", 8000), "y", "a", ["x1", "x2"], propensity=0.5), n_boot=0
+    )
+    assert any("Quantile OTR page" in note.message for note in caveats(fit, "value"))

@@ -10,7 +10,7 @@ from plotly.graph_objects import Figure
 from policylab.methods.fit import RuleFit
 from policylab.views import theme
 from policylab.views.blocks import Chart
-from policylab.views.readings import benefit_name
+from policylab.views.readings import benefit_name, marked_meaning
 from policylab.views.wording import AnyResult, Wording, at_stage, capitalised, stage_rows
 
 MOST_TERMS = 15
@@ -93,7 +93,7 @@ def coefficient_chart(fit: RuleFit, index: int) -> Chart:
     )
     note = "Per standard deviation of each term, with 95% intervals."
     if marked.any():
-        note += " Green terms matter for choosing the arm."
+        note += f" Green terms {marked_meaning(fit)}."
     if len(places) < len(encoding.terms):
         note += f" The leading {len(places)} of {len(encoding.terms)} terms are shown."
     return Chart(f"In the rule, and in the benefit{at_stage(fit.study, index)}", figure, note)

@@ -1,34 +1,20 @@
-"""Histograms, binned here so that the browser gets only a few dozen bars."""
+"""How much a rule moves when it is learned again on resamples."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from policylab.core.arrays import Array
 from policylab.methods.fit import RuleFit
 from policylab.views import theme
 from policylab.views.blocks import Chart
+from policylab.views.charts.histograms import bars, bin_edges
 from policylab.views.charts.intervals import leading_terms
-from policylab.views.wording import at_stage, stage_rows
+from policylab.views.wording import STABLE, at_stage, stage_rows
 
 MOST_PANELS = 12
 PANEL_HEIGHT = 135
 PANEL_AXIS = {"nticks": 4, "showgrid": False, "exponentformat": "e"}
-
-
-def bars(values: Array, edges: Array, colour: str) -> dict[str, Any]:
-    """Values beyond the edges count in the outermost bars."""
-    counts = np.histogram(values.clip(edges[0], edges[-1]), edges)[0]
-    return {
-        "type": "bar",
-        "x": (edges[:-1] + edges[1:]) / 2,
-        "y": counts,
-        "width": np.diff(edges) * 0.92,
-        "marker": {"color": colour},
-        "showlegend": False,
-        "hovertemplate": "%{y:,} near %{x:.3~g}<extra></extra>",
-    }
 
 
 def bootstrap_chart(fit: RuleFit, index: int) -> Chart:
@@ -40,10 +26,9 @@ def bootstrap_chart(fit: RuleFit, index: int) -> Chart:
     axes: dict[str, Any] = {}
     for panel, place in enumerate(places):
         number, values = str(panel + 1) if panel else "", draws.iloc[:, place].to_numpy()
-        low, high = np.quantile(values, [0.002, 0.998])
-        edges = np.linspace(low, max(high, low + 1e-9 * (1 + abs(low))), 25)
         colour = theme.RULE if marked.iloc[place] else theme.NEUTRAL
-        traces.append(bars(values, edges, colour) | {"xaxis": f"x{number}", "yaxis": f"y{number}"})
+        on_axes = {"xaxis": f"x{number}", "yaxis": f"y{number}"}
+        traces.append(bars(values, bin_edges(values), colour) | on_axes)
         title = {"text": theme.short_text(draws.columns[place], 22), "font": {"size": 12}}
         axes[f"xaxis{number}"] = {"title": title | {"standoff": 12}, **PANEL_AXIS}
         axes[f"yaxis{number}"] = {"visible": False}
@@ -69,7 +54,7 @@ def stability_chart(fit: RuleFit, index: int) -> Chart:
         xaxis={"tickformat": ".0%"},
     )
     note = (
-        "The rule is learned again on resamples of the data. A choice is stable if at least 90% of "
-        "them agree; near 50%, it is a toss-up."
+        "The rule is learned again on resamples of the data. A choice is stable if at least "
+        f"{STABLE:.0%} of them agree; near 50%, it is a toss-up."
     )
     return Chart(f"Stability of each person's choice{at_stage(fit.study, index)}", figure, note)

@@ -70,6 +70,6 @@ def tree_chart(fit: RuleFit, index: int) -> Chart:
     note = (
         "The tree is grown on two thirds of the people. Each leaf's average effect, with its 95% "
         f"interval, is measured on the other third: {part.arms.name(True)} minus "
-        f"{part.arms.name(False)}."
+        f"{part.arms.name(False)}, so a {words.good_sign} effect is a benefit."
     )
     return Chart(f"The tree{at_stage(fit.study, index)}", figure, note)
