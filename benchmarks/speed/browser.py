@@ -10,6 +10,7 @@ import psutil
 
 import policylab
 from benchmarks.speed.timing import Skipped, clinic
+from policylab.lab.lessons import LESSONS
 from tests.browser.data_page import ESTIMATED, RANDOMISED, SHARED, DataPage
 from tests.browser.driver import CHROMIUM, Visitor, launch, serve
 
@@ -19,7 +20,13 @@ SLIDERS = {
     "Quantile OTR": "Quantile level τ",
     "Quantile OPE": "Quantile level τ",
 }
-QUIET_MS = 500
+QUIET_MS = 600
+WATCH_DRAWING = """() => {
+    window.watcher ??= new PerformanceObserver(tasks => tasks.getEntries().forEach(
+        task => window.drawnAt = task.startTime + task.duration));
+    window.watcher.observe({type: "longtask"});
+    return window.drawnAt = performance.now();
+}"""
 
 
 @contextmanager
@@ -33,11 +40,11 @@ def dashboard():
 
 
 def until_drawn(visitor, act):
-    """From an action until the page has been idle, less the wait that proves it idle."""
-    start = time.perf_counter()
+    """From an action until the script has ended and the browser's last long task is done."""
+    started = visitor.page.evaluate(WATCH_DRAWING)
     act()
     visitor.settle(QUIET_MS)
-    return time.perf_counter() - start - QUIET_MS / 1000
+    return (visitor.page.evaluate("Math.max(window.busyAt, window.drawnAt)") - started) / 1000
 
 
 def move(visitor, label, step):
@@ -82,9 +89,23 @@ def hillstrom():
         data.choose("Covariates known before treatment", *frame.columns[:7]).confirm()
         lines = tour(visitor)
         visitor.go("Quantile OTR")
-        until_drawn(visitor, visitor.page.get_by_text("The mean", exact=True).click)
+        until_drawn(visitor, visitor.page.get_by_role("radio", name="Mean").click)
         qini = until_drawn(visitor, visitor.page.locator("summary", has_text="Qini").click)
         return f"{lines}; Qini curve {qini:.1f} s"
+
+
+def lessons():
+    lines = []
+    with dashboard() as (visitor, *_):
+        for number in LESSONS:
+            page = visitor.open().page
+            started = time.perf_counter()
+            page.goto(f"{visitor.address}/Simulation_lab?lesson={number}")
+            page.locator(".js-plotly-plot").first.wait_for()
+            first = time.perf_counter() - started
+            page.get_by_text("Finished:").wait_for()
+            lines.append(f"{number}: {first:.1f} s, {time.perf_counter() - started:.0f} s")
+    return f"From each lesson's address to its first picture, and to its end: {'; '.join(lines)}"
 
 
 def crowd():
@@ -126,6 +147,7 @@ BENCHMARKS = {
     "start": start_up,
     "2000-rows": small_study,
     "hillstrom": hillstrom,
+    "lessons": lessons,
     "crowd": crowd,
     "memory": memory,
 }

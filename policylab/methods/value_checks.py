@@ -44,16 +44,20 @@ def follow_up_caveats(comparison: Comparison, tau: float | None) -> Iterator[Cav
 
 def overlap_caveats(comparison: Comparison) -> Iterator[Caveat]:
     missing = " with an outcome recorded" * any(comparison.nuisance.observation.staying)
-    for name, evaluation in comparison.evaluations.items():
-        measured, policy = overlap(evaluation), _policy_name(name, comparison)
+    measures = {name: overlap(evaluation) for name, evaluation in comparison.evaluations.items()}
+    alike = len({f"{measured['unlikely_share']:.0%}" for measured in measures.values()}) == 1
+    for name, measured in measures.items():
+        policy = _policy_name(name, comparison)
         size, unlikely = measured["effective_size"], measured["unlikely_share"]
         if unlikely > UNLIKELY_SHARE[1]:
             message = (
-                f"Under {policy}, {unlikely:.0%} of people would get an arm that people like them "
-                f"almost never got{missing}, so its value leans on extrapolation. Restrict the "
-                "study to people who could have had either arm."
+                f"Under {'every policy' if alike else policy}, {unlikely:.0%} of people would get "
+                f"an arm that people like them almost never got{missing}, so its value leans on "
+                "extrapolation. Restrict the study to people who could have had either arm"
+                f"{missing}."
             )
-            yield Caveat("poor-overlap", message, "value", unlikely > UNLIKELY_SHARE[0], name)
+            about = None if alike else name
+            yield Caveat("poor-overlap", message, "value", unlikely > UNLIKELY_SHARE[0], about)
         elif size < EFFECTIVE_SIZE[1]:
             message = (
                 f"The value of {policy} rests on about {size:.0f} people after weighting, so its "
