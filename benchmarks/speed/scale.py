@@ -33,6 +33,7 @@ def tree_search(frame, _):
 
 
 def stages(frame, _):
+    """The design's own covariates, with as many rows."""
     design = DESIGNS["three-stage"]
     return lambda: everything(policylab.quantile_otr(design.study(len(frame))))
 
@@ -79,7 +80,7 @@ def measure(job, rows, covariates):
 def growth(job, rows):
     (small, _), (large, memory) = measure(job, rows // 10, 20), measure(job, rows, 20)
     return (
-        f"{job}, {rows:,} rows and 20 covariates: {large:.1f} s, {memory:.1f} GiB; "
+        f"{job}, {rows:,} rows: {large:.1f} s, {memory:.1f} GiB; "
         f"{large / small:.1f}× the time of a tenth of the rows"
     )
 
