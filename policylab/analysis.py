@@ -4,10 +4,10 @@ The pages, the report and the commands all get their numbers from ``Results``.
 """
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal
 
 from policylab.core.columns import require_columns
+from policylab.core.memo import cached
 from policylab.core.roles import Roles
 from policylab.core.study import Study
 from policylab.methods.api import entropy_learning, mean_otr, quantile_ope, quantile_otr
@@ -27,7 +27,7 @@ class Simulation:
     n: int
     seed: int = 0
 
-    @cached_property
+    @cached
     def dialled(self) -> Design:
         return get_design(self.design, **vars(self.dials))
 
@@ -106,7 +106,7 @@ class Results:
     study: Study
     analysis: Analysis
 
-    @cached_property
+    @cached
     def entropy(self) -> RuleFit:
         return entropy_learning(self.study, **vars(self.analysis.entropy), seed=self.analysis.seed)
 
@@ -115,19 +115,19 @@ class Results:
         objective = self.analysis.otr.objective
         return objective == "mean" or (objective == "auto" and self.study.sample.is_yes_no)
 
-    @cached_property
+    @cached
     def otr(self) -> RuleFit:
         """The optimal rule for the chosen objective."""
         if self.otr_is_for_mean:
             return self.mean
         return quantile_otr(self.study, self.analysis.otr.tau, **self.rule_options)
 
-    @cached_property
+    @cached
     def mean(self) -> RuleFit:
         """The mean-optimal rule, with the same form, budget and cost as ``otr``."""
         return mean_otr(self.study, **self.rule_options)
 
-    @cached_property
+    @cached
     def ope(self) -> PolicyValue:
         options = {**vars(self.analysis.ope), "policy": self.policy}
         return quantile_ope(self.study, **options, seed=self.analysis.seed)

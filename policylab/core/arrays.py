@@ -4,12 +4,14 @@ import threading
 import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache, cached_property, wraps
+from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
+
+from policylab.core.memo import cached
 
 Array = NDArray[Any]
 Arguments = ParamSpec("Arguments")
@@ -64,6 +66,6 @@ def repeatable(function: Callable[Arguments, Result]) -> Callable[Arguments, Res
     return run
 
 
-def computed(function: Callable[[Any], Result]) -> cached_property[Result]:
+def computed(function: Callable[[Any], Result]) -> cached[Result]:
     """A costly part of a result: computed repeatably when first read, then kept."""
-    return cached_property(repeatable(function))
+    return cached(repeatable(function))

@@ -3,11 +3,11 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar
 
 from policylab.core.errors import InputError
+from policylab.core.memo import cached
 from policylab.core.roles import Roles, plain
 
 FORMAT = 1
@@ -57,7 +57,7 @@ class Document(Generic[Record]):
             raise _damaged(title, "it has been changed since it was saved")
         return record
 
-    @cached_property
+    @cached
     def _adapter(self) -> Any:
         from pydantic import TypeAdapter  # slow to import, and most sessions save nothing
 

@@ -1,10 +1,36 @@
-"""A small store of costly intermediate results."""
+"""Keeping costly intermediate results. No lock is shared, so no study waits for another."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, Generic, Self, TypeVar, overload
 
 Value = TypeVar("Value")
+
+
+class cached(Generic[Value]):
+    """An attribute that is computed when first read, and then kept on its instance.
+
+    Before Python 3.12, ``functools.cached_property`` holds one lock for all instances of a class,
+    so one visitor's long fit would block every other visitor's.
+    """
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self._compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    @overload
+    def __get__(self, instance: None, owner: type) -> Self: ...
+
+    @overload
+    def __get__(self, instance: object, owner: type) -> Value: ...
+
+    def __get__(self, instance: object, owner: type) -> Self | Value:
+        if instance is None:
+            return self
+        return vars(instance).setdefault(self._name, self._compute(instance))
 
 
 class Memo:

@@ -1,7 +1,6 @@
 """Quantiles, and their intervals, by inverting an estimated distribution function."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from scipy.special import ndtri, stdtr
 from policylab.core.arrays import Array
 from policylab.core.errors import InputError
 from policylab.core.estimates import Estimate, covariances, critical_value
+from policylab.core.memo import cached
 
 # A Fibonacci lattice: an even, fixed stand-in for draws of two independent normals.
 _LATTICE = ndtri((np.outer([1, 610], np.arange(987)) % 987 + 0.5) / 987)
@@ -43,7 +43,7 @@ class Distribution:
     limit: float = np.inf
     is_tied: bool = False
 
-    @cached_property
+    @cached
     def rising(self) -> Array:
         return np.sort(self.cdf)
 
@@ -71,12 +71,12 @@ class Quantiles:
     cdf: Estimate
     error_below: Array
 
-    @cached_property
+    @cached
     def value(self) -> Array:
         values = self.distribution.quantile(self.levels)
         return np.where(np.isinf(values), np.nan, values)
 
-    @cached_property
+    @cached
     def _error_at(self) -> Array:
         return self.cdf.std_error
 

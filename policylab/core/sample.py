@@ -1,7 +1,6 @@
 """A study as plain arrays, which is all that the statistics see."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +8,7 @@ from scipy import sparse
 from policylab.core.arms import NO_DECISION, TREATED, Arms
 from policylab.core.arrays import Array
 from policylab.core.encoding import Encoding
+from policylab.core.memo import cached
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,15 +25,15 @@ class Decision:
     history: Array
     earned: Array  # rewards collected before this decision
 
-    @cached_property
+    @cached
     def decided(self) -> Array:
         return self.arm != NO_DECISION
 
-    @cached_property
+    @cached
     def treated(self) -> Array:
         return self.arm == TREATED
 
-    @cached_property
+    @cached
     def rows(self) -> Array | slice:
         """Picks out the people who had this decision, without a copy if everyone did."""
         return slice(None) if self.decided.all() else np.flatnonzero(self.decided)
@@ -58,11 +58,11 @@ class Units:
     people: int
     cluster: Array | None = None
 
-    @cached_property
+    @cached
     def count(self) -> int:
         return self.people if self.cluster is None else int(self.cluster.max()) + 1
 
-    @cached_property
+    @cached
     def _membership(self) -> sparse.csr_array:
         ones = np.ones(self.people, dtype=np.float32)
         return sparse.csr_array((ones, (self.cluster, np.arange(self.people))))
@@ -103,7 +103,7 @@ class Sample:
         """+1 or -1: what turns a rise in the outcome into a gain."""
         return 1 if self.higher_is_better else -1
 
-    @cached_property
+    @cached
     def is_yes_no(self) -> bool:
         outcome = self.outcome
         return bool(((outcome == 0) | (outcome == 1) | np.isnan(outcome)).all())
@@ -113,7 +113,7 @@ class Sample:
         """For a survival time, who was seen to have the event within the horizon."""
         return (self.outcome <= self.horizon) & ~np.asarray(self.censored, dtype=bool)
 
-    @cached_property
+    @cached
     def is_mostly_one_value(self) -> bool:
         """True of yes/no outcomes, of mostly zeros, and of survival with few events."""
         seen = self.outcome[~np.isnan(self.outcome)]

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 from policylab.core.arrays import Array, repeatable
 from policylab.core.caveats import Caveat
 from policylab.core.errors import InputError, listing
-from policylab.core.memo import Memo
+from policylab.core.memo import Memo, cached
 from policylab.core.preparation import FlowStep, prepare
 from policylab.core.roles import Label, Roles, Stage
 from policylab.core.sample import Sample
@@ -92,7 +91,7 @@ class Study:
         """The rows of the frame that are analysed."""
         return self.frame if len(self.rows) == len(self.frame) else self.frame.iloc[self.rows]
 
-    @cached_property
+    @cached
     def digest(self) -> str:
         """Identifies the people that a rule fitted to this study has seen."""
         return people_digest(self.frame, self.roles)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from policylab.core import limits
 from policylab.core.arrays import repeatable
 from policylab.core.errors import InputError, require_choice
+from policylab.core.memo import cached
 from policylab.core.quantiles import read_levels
 from policylab.core.roles import OUTCOME_MODELS, PROPENSITY_MODELS
 from policylab.core.study import Study
@@ -84,11 +84,11 @@ class Experiment:
         if not isinstance(self.policy, str):
             raise InputError("Write the policy as text, with 'then' between its stages.")
 
-    @cached_property
+    @cached
     def dialled(self) -> Design:
         return get_design(self.design, **dict(self.dials))
 
-    @cached_property
+    @cached
     def stage_policies(self) -> tuple[str, ...]:
         stages = range(1, len(self.dialled.roles.stages) + 1)
         usual = USUAL_POLICIES.get(self.design, " then ".join(f"x{k} > 0" for k in stages))

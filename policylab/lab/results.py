@@ -1,11 +1,11 @@
 """What a Monte Carlo study found."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from policylab.core.memo import cached
 from policylab.lab.estimators import Row
 from policylab.lab.experiment import Experiment, Run
 
@@ -22,7 +22,7 @@ class MonteCarlo:
     completed: int
     records: tuple[Run, ...]
 
-    @cached_property
+    @cached
     def runs(self) -> pd.DataFrame:
         """A row per replication, size, estimator and term. A failed run is a row with its error."""
         rows = [
@@ -37,13 +37,13 @@ class MonteCarlo:
             table[name] = ((low <= target) & (target <= high)).astype(float).where(known)
         return table
 
-    @cached_property
+    @cached
     def failures(self) -> pd.DataFrame:
         """How many ``runs`` ended in each error, by estimator and size."""
         failed = self.runs[self.runs["error"] != ""]
         return failed.groupby(["estimator", "n", "error"]).size().reset_index(name="runs")
 
-    @cached_property
+    @cached
     def cells(self) -> pd.DataFrame:
         """``summary`` with its estimator, n, stage and term always present, as columns."""
         runs, ran = self.runs, self.runs["error"] == ""
@@ -80,7 +80,7 @@ class MonteCarlo:
         place = table["estimator"].map(self.experiment.estimators.index)
         return table.iloc[np.lexsort((table["n"], place))].reset_index(drop=True)
 
-    @cached_property
+    @cached
     def summary(self) -> pd.DataFrame:
         """A row per term, under outer levels for whichever of estimator, n and stage vary.
 

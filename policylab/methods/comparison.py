@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 from typing import Any, Literal
 
@@ -11,6 +10,7 @@ import pandas as pd
 
 from policylab.core.arrays import Array, stream
 from policylab.core.estimates import Estimate
+from policylab.core.memo import cached
 from policylab.core.quantiles import Quantiles
 from policylab.methods.evaluation import Evaluation, Policy
 from policylab.nuisance.crossfit import Nuisance
@@ -61,7 +61,7 @@ class Comparison:
     estimator: str = "dr"
     budget: float | None = None
 
-    @cached_property
+    @cached
     def rivals(self) -> dict[str, Evaluation]:
         rivals = dict(fixed_evaluations(self.nuisance, self.estimator))
         if self.budget is not None and self.budget < 1:
@@ -69,7 +69,7 @@ class Comparison:
             rivals["random"] = Evaluation(self.nuisance, (lottery,), self.estimator)
         return rivals
 
-    @cached_property
+    @cached
     def evaluations(self) -> dict[str, Evaluation]:
         return {self.name: Evaluation(self.nuisance, self.versions, self.estimator), **self.rivals}
 

@@ -1,13 +1,13 @@
 """Entropy learning: a weighted logistic regression of which arm is better, at each stage."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from policylab.core.arrays import Array, stream
 from policylab.core.estimates import Estimate, influence_of_mean
 from policylab.core.logistic import expit, solve_logistic
+from policylab.core.memo import cached
 from policylab.core.resampling import resample_counts
 from policylab.core.sample import Decision
 from policylab.methods.scores import NO_MODEL, Pass, StageScores, backward
@@ -40,7 +40,7 @@ class Entropy:
     nuisance: Nuisance
     published: bool
 
-    @cached_property
+    @cached
     def fit(self) -> Pass[Solution]:
         def solve(scores: StageScores) -> Solution:
             signed = self._signed_weight(scores)
@@ -105,13 +105,13 @@ class Entropy:
             np.vstack([part.coefficients for part in stage]) for stage in zip(*batches, strict=True)
         ]
 
-    @cached_property
+    @cached
     def _targets(self) -> Targets:
         if self.published:
             return Targets(self.nuisance.observation.followed[None], NO_MODEL)
         return self.nuisance.mean
 
-    @cached_property
+    @cached
     def _multipliers(self) -> list[Array]:
         """The published loss needs a reward that is never negative and is better when higher."""
         sample = self.nuisance.sample

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from policylab.core.arrays import Array
 from policylab.core.estimates import Estimate, influence_of_mean
+from policylab.core.memo import cached
 from policylab.core.quantiles import Distribution, Quantiles
 from policylab.methods.scores import follow_policy, policy_weight
 from policylab.nuisance.crossfit import Nuisance
@@ -30,12 +30,12 @@ class Evaluation:
     versions: tuple[Policy, ...]
     estimator: str = "dr"
 
-    @cached_property
+    @cached
     def policy_weights(self) -> Array:
         """By version and person, before any weighting for unobserved outcomes."""
         return np.stack([policy_weight(self.nuisance, policy) for policy in self.versions])
 
-    @cached_property
+    @cached
     def _inverse_weights(self) -> Array:
         """The weight on each person's own outcome, which the direct estimator never uses."""
         weights = self.policy_weights
@@ -44,7 +44,7 @@ class Evaluation:
             return weights / np.maximum(totals, 1e-12)
         return weights * (self.estimator == "dr")
 
-    @cached_property
+    @cached
     def _weights(self) -> Array:
         return self._inverse_weights * self.nuisance.observation.complete
 
@@ -59,7 +59,7 @@ class Evaluation:
         own = (nuisance.observed_outcome if of_mean else nuisance.observed_steps()) * weight
         return own + own.mean(axis=1, keepdims=True) * (1 - weight)
 
-    @cached_property
+    @cached
     def mean(self) -> Estimate:
         scores = np.stack([self._scores(version, True) for version in range(len(self.versions))])
         estimate = self._estimate(scores.mean(axis=(0, 2)), scores)
@@ -72,7 +72,7 @@ class Evaluation:
         spare = np.sqrt(2) * np.stack(weights, axis=1)[:, None] / len(treated)
         return Estimate(estimate.value, np.concatenate([estimate.influence, spare], axis=2))
 
-    @cached_property
+    @cached
     def _smooth(self) -> Array:
         reached = self.nuisance.reached(self.nuisance.grid.knots)
         smooth = np.empty((len(self.versions), *reached.shape), dtype=np.float32)
@@ -80,7 +80,7 @@ class Evaluation:
             smooth[version] = self._scores(version, False) - reached * weight
         return smooth
 
-    @cached_property
+    @cached
     def distribution(self) -> Distribution:
         grid = self.nuisance.grid
         mass = np.bincount(grid.place, self._weights.mean(axis=0), len(grid.support))

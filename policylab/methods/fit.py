@@ -1,7 +1,6 @@
 """A learned rule with everything that is known about it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from policylab.core.columns import number_text
 from policylab.core.errors import InputError
 from policylab.core.estimates import ALPHA
 from policylab.core.learner import Learner
+from policylab.core.memo import cached
 from policylab.core.resampling import normal_draws
 from policylab.core.rules import Evidence, Origin, Resampled, Rule, StageRule
 from policylab.methods import coefficients
@@ -170,7 +170,7 @@ class RuleFit(Result):
         """The same fit with other learner settings, such as another τ. Models are reused."""
         return replace(self, learner=replace(self.learner, **changes))  # type: ignore[arg-type]
 
-    @cached_property
+    @cached
     def _checks(self) -> list[Caveat]:
         found = [*data_caveats(self.study, self.nuisance), *overlap_caveats(self.comparison)]
         found += follow_up_caveats(self.comparison, self.learner.tau)
@@ -202,7 +202,7 @@ class RuleFit(Result):
         )
         return [Caveat("direct-search-better", message, "value")]
 
-    @cached_property
+    @cached
     def _entropy(self) -> Entropy:
         nuisance, published = self.nuisance, self.learner.method == "published"
         return nuisance.shared.get(("entropy", published), lambda: Entropy(nuisance, published))
@@ -219,12 +219,12 @@ class RuleFit(Result):
             ("rule", self.learner), lambda: learn(self._learned_on, self.learner, self.nuisance)
         )
 
-    @cached_property
+    @cached
     def _stage_rules(self) -> tuple[StageRule, ...]:
         pairs = zip(self.study.sample.stages, self._boundaries, strict=True)
         return tuple(StageRule(stage.arms, stage.encoding, boundary) for stage, boundary in pairs)
 
-    @cached_property
+    @cached
     def _mean_scores(self) -> tuple[StageScores, ...]:
         policy = decisions(self.nuisance, self._boundaries)
         return follow_policy(self.nuisance, self.nuisance.mean, policy).scores
@@ -234,7 +234,7 @@ class RuleFit(Result):
         sample = self.study.sample
         return [project(scores.effect[0], scores.stage, sample) for scores in self._mean_scores]
 
-    @cached_property
+    @cached
     def _draws(self) -> list[Array]:
         if self.learner.form == "tree":
             raise InputError("A tree has no coefficients to resample. See its stability instead.")

@@ -6,12 +6,12 @@ row per target (or per resample) and a column per person.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from policylab.core.arrays import Array
+from policylab.core.memo import cached
 from policylab.core.sample import Decision
 from policylab.nuisance.crossfit import Nuisance
 from policylab.nuisance.observation import Staying
@@ -60,7 +60,7 @@ class StageScores:
     modelled_after: Array
     staying: Staying | None = None
 
-    @cached_property
+    @cached
     def correction(self) -> Array:
         residual = self.after - own_arm(self.model, self.stage.treated)
         if self.staying is not None:

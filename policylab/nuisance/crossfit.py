@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from policylab.core import limits
 from policylab.core.arrays import Array, at_most, stream
-from policylab.core.memo import Memo
+from policylab.core.memo import Memo, cached
 from policylab.core.resampling import assign_folds
 from policylab.core.sample import Decision, Sample
 from policylab.core.study import Study
@@ -42,14 +41,14 @@ class Nuisance:
     shared: Memo = field(default_factory=lambda: Memo(256))
     recent: Memo = field(default_factory=lambda: Memo(24))
 
-    @cached_property
+    @cached
     def charge(self) -> Array | float:
         if not self.cost:
             return 0.0
         treatments = np.sum([stage.treated for stage in self.sample.stages], axis=0)
         return self.sample.direction * self.cost * treatments
 
-    @cached_property
+    @cached
     def outcome(self) -> Array:
         """Net of cost. A missing outcome has no weight, so any value can hold its place."""
         outcome = self.sample.outcome - self.charge
@@ -63,11 +62,11 @@ class Nuisance:
         """The outcome beyond which nothing is known, under a policy that treats anyone."""
         return self.sample.horizon - float(np.max(self.charge))
 
-    @cached_property
+    @cached
     def grid(self) -> Grid:
         return Grid.of(self.outcome)
 
-    @cached_property
+    @cached
     def observed_outcome(self) -> Array:
         return self.observation.uncensored(self.outcome[None])
 
@@ -75,12 +74,12 @@ class Nuisance:
         """Whether each outcome is at most each knot."""
         return self.observation.uncensored(self.reached(self.grid.knots).astype(np.float32))
 
-    @cached_property
+    @cached
     def mean(self) -> Targets:
         model = self._cross_fit(-1, self._fit_mean, self.observation.recorded)
         return Targets(self.observed_outcome, model)
 
-    @cached_property
+    @cached
     def cdf(self) -> Targets:
         model = self._cross_fit(-1, self._cdf_fitter(), self.observation.complete)
         return Targets(self.observed_steps(), model)

@@ -1,11 +1,11 @@
 """Bends and interactions that a model may add to its linear terms, and how they are picked."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from policylab.core.arrays import Array
+from policylab.core.memo import cached
 
 FARTHEST = 6.0  # standard deviations; a wilder value would dominate any fit it entered
 MOST_PER_ROUND = 20
@@ -87,7 +87,7 @@ class Candidates:
         no_curves = np.zeros(self.splines.knots.shape, dtype=bool)
         return Extras(self.splines, no_curves, np.empty((0, 2), dtype=int))
 
-    @cached_property
+    @cached
     def _curves(self) -> tuple[Array, Array]:
         curves = np.empty((*self.splines.knots.shape, len(self.x)), dtype=np.float32)
         for term, rows in enumerate(curves):  # one at a time stays in cache

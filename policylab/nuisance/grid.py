@@ -1,12 +1,12 @@
 """The thresholds at which the outcome's distribution is modelled."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
 
 from policylab.core.arrays import Array
+from policylab.core.memo import cached
 
 KNOT_LEVELS = np.array([0, 0.004, 0.015, *np.linspace(0.035, 0.965, 28), 0.985, 0.996, 1])
 HEAVY_TIES = 0.05
@@ -43,7 +43,7 @@ class Grid:
         """Places in the support as fractional positions among the knots."""
         return np.interp(self.share[places], self.share[self.knots], np.arange(len(self.knots)))
 
-    @cached_property
+    @cached
     def is_tied(self) -> bool:
         return bool(np.diff(self.share).max() > HEAVY_TIES)
 

@@ -1,11 +1,11 @@
 """Weights for outcomes that are missing or censored: one over the chance of being observed."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from policylab.core.arrays import Array
+from policylab.core.memo import cached
 from policylab.core.sample import Decision, Sample
 from policylab.nuisance.censoring import Censoring, fit_censoring
 from policylab.nuisance.propensity import Splits, estimate_propensity
@@ -40,19 +40,19 @@ class Observation:
         staying = self.staying[index]
         return np.ones(len(self.sample)) if staying is None else staying.weight
 
-    @cached_property
+    @cached
     def recorded(self) -> Array:
         """The weight for having an outcome at all."""
         return np.prod([self.staying_weight(index) for index in range(len(self.staying))], axis=0)
 
-    @cached_property
+    @cached
     def followed(self) -> Array:
         """The weight for not being censored."""
         if self.censoring is None or self.sample.censored is None:
             return np.ones(len(self.sample))
         return ~self.sample.censored * self.censoring.weight(self.sample.outcome)
 
-    @cached_property
+    @cached
     def complete(self) -> Array:
         """The weight for the outcome being known exactly."""
         return self.recorded * self.followed

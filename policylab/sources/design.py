@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from scipy.special import ndtri, stdtrit
 from policylab.core import limits
 from policylab.core.arrays import Array, stream
 from policylab.core.errors import InputError, require_choice
+from policylab.core.memo import cached
 from policylab.core.roles import Roles, Stage
 from policylab.core.study import Study
 
@@ -83,7 +84,7 @@ class Design:
             require_choice("A dial", name, DIAL_RANGES)
         return replace(self, dials=replace(self.dials, **dials))
 
-    @cached_property
+    @cached
     def roles(self) -> Roles:
         return Roles(outcome=self.outcome, stages=self.stages(self.dials))
 
@@ -122,7 +123,7 @@ class Design:
     def noise_mean(self) -> float:
         return self.skewed / (1 - self.dials.tails)
 
-    @cached_property
+    @cached
     def _noise_quantiles(self) -> Array:
         return self.noise(NOISE_LEVELS)
 

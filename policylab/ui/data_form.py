@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 from uuid import uuid4
 
@@ -11,6 +10,7 @@ import streamlit as st
 
 from policylab.analysis import Source
 from policylab.core.columns import label_key, label_text, read_labels
+from policylab.core.memo import cached
 from policylab.core.roles import Label
 from policylab.sources.drafts import Draft
 from policylab.sources.profiles import ColumnProfile, describe_columns
@@ -38,7 +38,7 @@ class Form:
     _token: str = field(default_factory=lambda: uuid4().hex)
     _suggestions: dict[object, Suggestion] = field(default_factory=dict)
 
-    @cached_property
+    @cached
     def profiles(self) -> dict[str, ColumnProfile]:
         return describe_columns(self.frame)
 
