@@ -8,6 +8,7 @@ from policylab.ui.data_preview import show_table
 from policylab.ui.data_roles import ask_roles
 from policylab.ui.data_sources import choose_source
 from policylab.ui.data_upload import announce_upload
+from policylab.ui.questions import offer_replies
 from policylab.ui.render import render
 from policylab.ui.shell import page
 from policylab.views.data import data_view
@@ -21,6 +22,8 @@ with page("Data"):
     with roles:
         st.subheader("What the columns are for", anchor=False)
         ask_roles(form)
+        if not form.is_new:
+            offer_replies(state.current().study.questions)
     with data:
         if form.is_new:
             announce_upload(form)

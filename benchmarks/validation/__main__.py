@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from benchmarks.validation import evaluation, rules, stages
+from benchmarks.validation import evaluation, rules, slips, stages, verdicts
 
-GROUPS = {**rules.GROUPS, **evaluation.GROUPS, **stages.GROUPS}
+GROUPS = {**rules.GROUPS, **evaluation.GROUPS, **stages.GROUPS, **slips.GROUPS, **verdicts.GROUPS}
 
 
 def main():

@@ -8,10 +8,8 @@ import pandas as pd
 
 import policylab
 from benchmarks.validation.cell import AT_LEAST_92, NEAR_95, Cell, covers
-from policylab.lab.truth import best_linear_rule, population
+from policylab.lab.truth import best_linear_rule, population, validation_strategies
 from policylab.methods.comparison import Comparison
-from policylab.methods.held_out import rounds
-from policylab.methods.learning import learn
 from policylab.sources.designs import DESIGNS as NAMED_DESIGNS
 from policylab.sources.designs import get_design
 
@@ -79,30 +77,24 @@ def quantile_highlights(design, n, random):
 
 def validation_rules(fit):
     """The policy that the held-out value is about: a lottery among the validation rules."""
-    (part,) = fit.rule.stages
-    boundaries = [learn(each.training, fit.learner)[0] for each in rounds(fit.nuisance)]
-
-    def chance(_, frame):
-        terms = part.encoding.matrix(part.encoding.read(frame), len(frame))
-        return np.mean([boundary.treats(terms) for boundary in boundaries], axis=0)
-
-    return chance
+    strategies = validation_strategies(fit)
+    return lambda index, frame: np.mean([each(index, frame) for each in strategies], axis=0)
 
 
 def held_out(design, n, learner, random):
     fit = LEARNERS[learner](design.study(n, random))
     tau, value = fit.learner.tau, fit.value
     target = design.population(validation_rules(fit)).value(tau)
+    final = population(design, fit.rule).value(tau)
     own = Comparison(fit.nuisance, "rule", (_decisions(fit),)).at(tau)
     measures = {"says personalise": fit.verdict.kind == "personalise"}
     measures["covers the value"] = covers(value.loc["rule"], target)
     for rival in ("all", "none"):
         gain = target - population(design, rival).value(tau)
         measures[f"covers the gain on {rival}"] = covers(value.loc[f"rule - {rival}"], gain)
+    measures["holds the final rule's value"] = covers(value.loc["rule"], final)
     measures["bias"] = value.loc["rule", "estimate"] - target
-    measures["control: in-sample bias"] = own.loc["rule", "estimate"] - population(
-        design, fit.rule
-    ).value(tau)
+    measures["control: in-sample bias"] = own.loc["rule", "estimate"] - final
     return measures
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from policylab.core.arrays import Array
-from policylab.core.columns import label_key, label_text, read_labels
+from policylab.core.columns import read_labels
 from policylab.core.errors import InputError, listing
+from policylab.core.labels import ByLabel, among_labels, label_text, spelling
 from policylab.core.roles import Label, Stage
 
 TREATED, CONTROL, NO_DECISION, OTHER_ARM = 1, 0, -1, -2
@@ -37,9 +38,10 @@ class Arms:
     def read(self, column: pd.Series, missing: tuple[Label, ...] = ()) -> Array:
         """Each row's arm, as one of this module's four codes."""
         codes, labels = read_labels(column, missing)
-        arm_of = {label_key(label): CONTROL for label in (*self.control, self.label(False))}
-        arm_of |= {label_key(label): TREATED for label in (*self.treated, self.label(True))}
-        arms = [arm_of.get(label_key(label), OTHER_ARM) for label in labels]
+        named = [(label, CONTROL) for label in (*self.control, self.label(False))]
+        named += [(label, TREATED) for label in (*self.treated, self.label(True))]
+        arm_of = ByLabel(named)
+        arms = [arm_of.get(label, OTHER_ARM) for label in labels]
         return np.array([*arms, NO_DECISION], dtype=np.int8)[codes]
 
 
@@ -47,7 +49,6 @@ def find_arms(column: pd.Series, stage: Stage, missing: tuple[Label, ...]) -> Ar
     """Match the labels that the user named to those in the column."""
     name = stage.treatment
     labels = read_labels(column, missing)[1]
-    present = {label_key(label): label for label in labels}
     if len(labels) < 2:
         found = f"only one arm, {listing(labels)}" if labels else "no values"
         raise InputError(
@@ -63,15 +64,15 @@ def find_arms(column: pd.Series, stage: Stage, missing: tuple[Label, ...]) -> Ar
 
     def match(wanted: object) -> tuple[Label, ...]:
         named = wanted if isinstance(wanted, tuple) else ()
-        if absent := [label for label in named if label_key(label) not in present]:
+        if absent := [label for label in named if not among_labels([label], labels)]:
             raise InputError(
                 f"'{name}' has no arm {listing(absent)}. It has {listing(labels, 12)}."
             )
-        return tuple(dict.fromkeys(present[label_key(label)] for label in named))
+        return tuple(among_labels(named, labels))
 
     treated, control = match(stage.treated), match(stage.control)
-    if not treated and not control and set(present) in ({"0", "1"}, {"-1", "1"}):
-        treated = (present["1"],)
+    if not treated and not control and set(map(spelling, labels)) in ({"0", "1"}, {"-1", "1"}):
+        treated = match((1,))
     others = tuple(label for label in labels if label not in treated + control)
     if len(others) == 1 and bool(treated) != bool(control):
         treated, control = treated or others, control or others

@@ -17,8 +17,12 @@ class Linear:
     def of(cls, coefficients: Array) -> "Linear":
         return cls(tuple(coefficients.tolist()))
 
+    def margin(self, terms: Array) -> Array:
+        """How far each person is on the treated side of the boundary."""
+        return terms @ np.array(self.coefficients)
+
     def treats(self, terms: Array) -> Array:
-        return terms @ np.array(self.coefficients) > 0
+        return self.margin(terms) > 0
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,14 @@ class Leaf:
             inside &= (terms[:, split.term] > split.threshold) == split.above
         return inside
 
+    def distance(self, terms: Array) -> Array:
+        """The most that any threshold must move to take each person in; 0 for those inside."""
+        distance = np.zeros(len(terms))
+        for split in self.splits:
+            excess = terms[:, split.term] - split.threshold
+            distance = np.maximum(distance, -excess if split.above else excess)
+        return distance
+
 
 @dataclass(frozen=True)
 class Tree:
@@ -54,6 +66,16 @@ class Tree:
             if leaf.treat:
                 treated |= leaf.holds(terms)
         return treated
+
+    def margin(self, terms: Array) -> Array:
+        """The distance to the nearest untreated leaf, less that to the nearest treated one."""
+        if len({leaf.treat for leaf in self.leaves}) == 1:
+            return np.where(self.treats(terms), 1.0, -1.0)
+        to_untreated, to_treated = (
+            np.min([leaf.distance(terms) for leaf in self.leaves if leaf.treat == arm], axis=0)
+            for arm in (False, True)
+        )
+        return to_untreated - to_treated
 
 
 Boundary = Linear | Tree

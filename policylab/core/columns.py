@@ -1,7 +1,6 @@
 """Reading one column of a frame as numbers or as labels."""
 
 import difflib
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,10 +10,10 @@ import pyarrow as pa
 
 from policylab.core.arrays import Array
 from policylab.core.errors import InputError, listing
+from policylab.core.labels import among_labels, label_keys, label_text
 from policylab.core.roles import Label, plain
 
 LARGEST = 1e15
-GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1[ ,;]*)+", re.IGNORECASE)
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
@@ -37,28 +36,6 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
             raise InputError(f"Several columns are called '{name}'. Give each its own name.")
 
 
-def label_text(value: Any) -> str:
-    """A label as people write it: 1.0 reads as 1."""
-    value = plain(value)
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value).strip()
-
-
-def fold_case(text: str) -> str:
-    """Lower case, except for doubled letters (AA, Aa, a/a, AaBb), where case is the meaning."""
-    return text if GENOTYPE.fullmatch(text) else text.casefold()
-
-
-def label_key(value: Any) -> str:
-    """What two spellings of one label share, whatever their type, case or padding."""
-    text = fold_case(label_text(value))
-    whole, point, zeros = text.partition(".")
-    if point and whole.lstrip("+-").isdigit() and not zeros.strip("0"):
-        text = whole
-    return {"true": "1", "false": "0", "+1": "1"}.get(text, text)
-
-
 def widened(column: pd.Series) -> pd.Series:
     """Single-precision numbers by way of their shortest spelling, so that 0.1 stays 0.1."""
     if column.dtype.kind != "f" or column.dtype.itemsize != 4:
@@ -72,20 +49,23 @@ def read_labels(column: pd.Series, missing: Sequence[Label] = ()) -> tuple[Array
     if column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed"):
         column = column.map(label_text, na_action="ignore")  # mixed types cannot be sorted
     codes, distinct = pd.factorize(widened(column), sort=True)
-    absent = {"", *map(label_key, missing)}
+    values = distinct.tolist()
+    keys = label_keys(values)
+    coded = set(among_labels(missing, values)) if len(missing) else set()
+    absent = {"", *(key for key, value in zip(keys, values, strict=True) if value in coded)}
     places: dict[str, int] = {}
     labels: list[Label] = []
     merged = []
-    for value in distinct.tolist():
-        key = label_key(value)
+    for key, value in zip(keys, values, strict=True):
         if key not in absent and key not in places:
             places[key] = len(labels)
-            labels.append(_saveable(value))
+            labels.append(plain_label(value))
         merged.append(places.get(key, -1))
     return np.array([*merged, -1])[codes], labels
 
 
-def _saveable(value: Any) -> Label:
+def plain_label(value: Any) -> Label:
+    """A value in a type that can be saved, with whole numbers as integers."""
     value = plain(value)
     if isinstance(value, float) and value.is_integer():
         return int(value)
@@ -133,11 +113,11 @@ def read_numbers(column: pd.Series, missing: Sequence[Label] = ()) -> Array:
     return values
 
 
-def cells(column: pd.Series, chosen: Array) -> str:
+def cells(column: pd.Series, chosen: Array, show_values: bool = True) -> str:
     """Name some cells for a message, counting rows from the first one under the header."""
     picked = column[chosen]
     named = [
-        f"{row + 1}" + f" ('{value}')" * (not pd.isna(value))
+        f"{row + 1} ('{value}')" if show_values and not pd.isna(value) else f"{row + 1}"
         for row, value in picked.head(5).items()
     ]
     if len(picked) > 5:

@@ -77,8 +77,8 @@ def unknown_column(name: str, columns: Sequence[str]) -> InputError:
     return InputError(f"There is no column '{name}'. {hint} A label goes in quotes: \"{name}\".")
 
 
-def parse(text: str, columns: Sequence[str]) -> Node:
-    """Turn a condition into a tree whose names are all among the columns."""
+def parse(text: str, columns: Sequence[str] | None) -> Node:
+    """Turn a condition into a tree whose names are all among the columns, if any are given."""
     if not text.strip():
         raise InputError(f"The condition is empty. Write one such as: {EXAMPLE}")
     if len(text) > limits.CONDITION_LENGTH:
@@ -110,7 +110,7 @@ def _token(match: re.Match[str]) -> _Token:
 class _Parser:
     """Recursive descent, from the loosest operator to the tightest."""
 
-    def __init__(self, text: str, columns: Sequence[str]) -> None:
+    def __init__(self, text: str, columns: Sequence[str] | None) -> None:
         self.text, self.columns = text, columns
         self.tokens = [*map(_token, _TOKEN.finditer(text)), _Token("end", "", len(text), len(text))]
         self.at = self.depth = 0
@@ -245,7 +245,7 @@ class _Parser:
         return self.node("column", first, value=self.column(token.value))
 
     def column(self, name: str) -> str:
-        if name in self.columns:
+        if self.columns is None or name in self.columns:
             return name
         alike = [column for column in self.columns if column.casefold() == name.casefold()]
         if len(alike) != 1:

@@ -1,7 +1,6 @@
 """Written conditions, such as `age > 35 and site == "B"`, and what they say of each row."""
 
 import operator
-import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -13,11 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from policylab.core.columns import fold_case, widened
+from policylab.core.columns import widened
 from policylab.core.condition_syntax import EXAMPLE, Node, parse, quote_column, unknown_column
 from policylab.core.errors import InputError, listing
+from policylab.core.labels import ByLabel, case_twins, label_keys
+from policylab.core.limits import FEWEST_PER_LEVEL
 
-__all__ = ["Condition", "fold_label", "parse_condition", "quote_column", "quote_value"]
+__all__ = ["Condition", "parse_condition", "quote_column", "quote_value"]
 
 _LARGEST_POWER = 100
 _TESTS = ("and", "or", "not", "compare", "in", "missing")
@@ -59,11 +60,11 @@ class Condition:
         return pd.Series(truth, index=frame.index, dtype="boolean")
 
 
-def parse_condition(text: str, columns: Iterable[str]) -> Condition:
-    """Read a written condition on the given columns."""
+def parse_condition(text: str, columns: Iterable[str] | None) -> Condition:
+    """Read a written condition on the given columns or, if they are None, on any."""
     if not isinstance(text, str):
         raise InputError(f"A condition is written as text, such as: {EXAMPLE}")
-    tree = parse(text, [str(name) for name in columns])
+    tree = parse(text, None if columns is None else [str(name) for name in columns])
     _check_tests(tree, must_decide=True)
     return Condition(text.strip(), tree.columns(), tree)
 
@@ -78,11 +79,6 @@ def quote_value(value: object) -> str:
         return repr(float(value)).removesuffix(".0")
     text = value.isoformat() if isinstance(value, date) else str(value)
     return '"' + text.replace('"', '""') + '"'
-
-
-def fold_label(label: object) -> str:
-    """The form in which labels that differ only in case or padding are equal."""
-    return fold_case(" ".join(unicodedata.normalize("NFKC", str(label)).split()))
 
 
 def _check_tests(node: Node, must_decide: bool) -> None:
@@ -220,31 +216,46 @@ class _Evaluator:
             ) from None
         return np.full(self.rows, np.datetime64(moment, "us"))
 
+    def label_ranks(self, labels: list[Any], named: list[str]) -> ByLabel[int]:
+        """As for a covariate, a few rows' "a" beside an "A" is a slip in a study's data.
+
+        Among a few new people, it is not.
+        """
+        ranks = dict(zip(labels, pd.factorize(pd.Index(label_keys(labels)))[0], strict=True))
+        for twins in case_twins(labels) if self.check_labels else ():
+            counts = [sum((self.columns[name] == one).sum() for name in named) for one in twins]
+            commonest = ranks[twins[int(np.argmax(counts))]]
+            slips = (one for one, n in zip(twins, counts, strict=True) if n < FEWEST_PER_LEVEL)
+            ranks |= dict.fromkeys(slips, commonest)
+        return ByLabel(ranks.items())
+
     def ranked_labels(self, sign: str, *sides: Node) -> list[np.ndarray]:
         """Number the labels of both sides alike, in the categories' order where there is one."""
         named = [node.value for node in sides if node.kind == "column"]
         labelled = {name: self.columns[name].astype("category").cat for name in named}
+        if not named:
+            raise InputError(f"{sides[0].source} is compared with no column. Name a column.")
         in_order = len(named) == 1 and labelled[named[0]].ordered
         if sign not in ("==", "!=") and not in_order:
             raise InputError(
-                f"The labels in {listing(named) or 'quotes'} have no order, so {sign} does not "
+                f"The labels in {listing(named)} have no order, so {sign} does not "
                 'apply. Use ==, != or a list, as in: site in ("A", "B").'
             )
         labels = [label for column in labelled.values() for label in column.categories]
-        rank = {folded: i for i, folded in enumerate(dict.fromkeys(map(fold_label, labels)))}
+        rank = self.label_ranks(labels, named)
         ranked = []
         for node in sides:
             if node.kind == "column":
                 column = labelled[node.value]
-                ranks = [rank[fold_label(label)] for label in column.categories]
+                ranks = [rank.get(label) for label in column.categories]
                 ranked.append(np.array([*ranks, np.nan])[column.codes.to_numpy()])
                 continue
-            folded = fold_label(node.value)
-            if folded not in rank and named and (self.check_labels or sign not in ("==", "!=")):
+            place = rank.get(node.value, -1)
+            if place < 0 and (self.check_labels or sign not in ("==", "!=")):
                 raise InputError(
                     f"{node.source} never occurs in '{named[0]}'. Its labels are "
                     f"{listing(labels, most=12)}. Use one of them, or write: "
                     f"{quote_column(named[0])} is missing"
                 )
-            ranked.append(np.full(self.rows, float(rank.setdefault(folded, len(rank)))))
+            ranked.append(np.full(self.rows, float(place)))
         return ranked

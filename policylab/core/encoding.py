@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from policylab.core.arrays import Array
-from policylab.core.columns import label_key, read_labels, read_numbers
+from policylab.core.columns import read_labels, read_numbers
+from policylab.core.labels import ByLabel
 from policylab.core.roles import Label
 
 INTERCEPT = "intercept"
@@ -20,6 +21,7 @@ class Covariate:
 
     A category has ``levels``, the first being the reference, and ``level_of`` places each label
     seen in the study. ``fill`` stands in for a missing value: a number, or a level's place.
+    Numbers from ``wild_below`` down and from ``wild_above`` up are read as missing.
     """
 
     name: str
@@ -29,14 +31,31 @@ class Covariate:
     levels: tuple[str, ...] = ()
     level_of: Mapping[str, int] = field(default_factory=dict)
     missing_codes: tuple[Label, ...] = ()
+    wild_below: float | None = None
+    wild_above: float | None = None
+
+    @property
+    def is_known(self) -> bool:
+        """False of a column that was empty throughout the study."""
+        return not self.levels or bool(self.level_of)
+
+    @property
+    def is_constant(self) -> bool:
+        return len(self.levels) == 1 if self.levels else self.low == self.high
+
+    def is_wild(self, numbers: Array) -> Array:
+        below = -np.inf if self.wild_below is None else self.wild_below
+        above = np.inf if self.wild_above is None else self.wild_above
+        return (numbers <= below) | (numbers >= above)
 
     def read(self, column: pd.Series) -> Array:
         """Numbers or level places, with NaN if missing and infinity for an unseen label."""
         if not self.levels:
-            return read_numbers(column, self.missing_codes)
+            numbers = read_numbers(column, self.missing_codes)
+            return np.where(self.is_wild(numbers), np.nan, numbers)
         codes, labels = read_labels(column, self.missing_codes)
-        places = {label_key(label): place for label, place in self.level_of.items()}
-        return np.array([*(places.get(label_key(text), np.inf) for text in labels), np.nan])[codes]
+        places = ByLabel(self.level_of.items())
+        return np.array([*(places.get(text, np.inf) for text in labels), np.nan])[codes]
 
 
 @dataclass(frozen=True)
@@ -76,6 +95,13 @@ class Encoding:
     @property
     def scales(self) -> Array:
         return np.array([term.scale for term in self.terms])
+
+    def is_two_valued(self, column: str) -> bool:
+        """Whether a numeric column had just two values in the study, such as 0 and 1."""
+        return any(term.two_valued and term.factors == (Factor(column),) for term in self.terms)
+
+    def has_term_for_missing(self, column: str) -> bool:
+        return any(term.factors == (Factor(column, is_missing=True),) for term in self.terms)
 
     def read(self, frame: pd.DataFrame) -> dict[str, Array]:
         return {item.name: item.read(frame[item.name]) for item in self.covariates}

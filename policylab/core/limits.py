@@ -17,6 +17,8 @@ CONDITION_LENGTH = 2_000
 CONDITION_DEPTH = 20
 FEWEST_ROWS = 20
 FEWEST_PER_ARM = 5
+FEWEST_CLUSTERS = 8
+FEWEST_PER_LEVEL = 5
 
 
 def require_count(name: str, value: object, least: int, most: int) -> None:

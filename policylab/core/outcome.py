@@ -1,42 +1,68 @@
-"""Reading the outcome: a number, a yes or no, or a survival time."""
+"""Reading the outcome: a number or a yes or no, and any rewards that add to it."""
 
 import numpy as np
 import pandas as pd
 
 from policylab.core.arrays import Array
-from policylab.core.columns import cells, holds_numbers, label_key, read_labels, read_numbers
+from policylab.core.columns import holds_numbers, plain_label, read_labels, read_numbers
 from policylab.core.errors import InputError, listing
+from policylab.core.labels import among_labels
+from policylab.core.questions import Question, Reply
 from policylab.core.roles import Label, Roles
-
-# Follow-up ends where an arm's chance of still being observed falls below this.
-LEAST_FOLLOWED = 0.2
+from policylab.core.wild_values import find_wild_values
 
 
-def read_outcome(frame: pd.DataFrame, roles: Roles) -> tuple[Array, Label | None]:
+def read_outcome(
+    frame: pd.DataFrame, roles: Roles, questions: list[Question]
+) -> tuple[Array, Label | None]:
     """The outcome column as numbers and, for two labels, the one that counts as 1."""
     name = roles.outcome
     column, missing = frame[name], roles.missing_codes.get(name, ())
     if roles.good_outcome is None and (column.dtype.kind in "mM" or holds_numbers(column)):
-        return read_numbers(column, missing), None
+        return _read_measurements(column, roles, questions), None
     codes, labels = read_labels(column, missing)
     if len(labels) != 2:
         raise InputError(
             f"The outcome '{name}' has the labels {listing(labels)}. An outcome must be a number "
             "or have exactly two labels. Recode it, or mark the other labels as missing."
         )
-    keys = [label_key(label) for label in labels]
-    if roles.good_outcome is None or label_key(roles.good_outcome) not in keys:
+    if not (named := among_labels([roles.good_outcome], labels)):
         raise InputError(
             f"The outcome '{name}' is either {listing(labels[:1])} or {listing(labels[1:])}. "
             "Say which of the two is good (good_outcome)."
         )
-    good = keys.index(label_key(roles.good_outcome))
+    good = labels.index(named[0])
     counted = good if roles.higher_is_better else 1 - good
     return np.where(codes < 0, np.nan, codes == counted), labels[counted]
 
 
+def _read_measurements(column: pd.Series, roles: Roles, questions: list[Question]) -> Array:
+    """A wild value can decide the answer alone, so it is set aside and the user is asked."""
+    name = str(column.name)
+    codes = roles.missing_codes.get(name, ())
+    numbers = read_numbers(column, codes)
+    if name in roles.real_values or (wild := find_wild_values(numbers)) is None:
+        return numbers
+    text = (
+        f"{wild.describe(column, numbers)} Correct it, or say whether it is missing or real. "
+        "Until then it counts as missing."
+    )
+    missing = {key: list(values) for key, values in roles.missing_codes.items()}
+    missing[name] = [*codes, *map(plain_label, wild.values)]
+    replies = (
+        Reply.setting("Count as missing", roles, "missing_codes", missing),
+        Reply.setting("Keep as real", roles, "real_values", [*roles.real_values, name]),
+    )
+    questions.append(Question("wild-outcome", text, replies))
+    return np.where(np.isin(numbers, wild.values), np.nan, numbers)
+
+
 def add_rewards(
-    frame: pd.DataFrame, roles: Roles, outcome: Array, decided: list[Array]
+    frame: pd.DataFrame,
+    roles: Roles,
+    outcome: Array,
+    decided: list[Array],
+    questions: list[Question],
 ) -> tuple[Array, Array]:
     """The outcome plus all rewards, and what each person had earned before each stage.
 
@@ -46,48 +72,8 @@ def add_rewards(
     earned = [np.zeros(len(frame))]
     for stage, had_decision in zip(roles.stages, decided, strict=True):
         if (name := stage.reward) is not None:
-            reward = read_numbers(frame[name], roles.missing_codes.get(name, ()))
+            is_outcome = name == roles.outcome
+            reward = outcome if is_outcome else _read_measurements(frame[name], roles, questions)
             parts[name] = np.where(np.isnan(reward) & ~had_decision, 0.0, reward)
         earned.append(sum((v for key, v in parts.items() if key != roles.outcome), earned[0]))
     return parts[roles.outcome] + earned[-1], np.nan_to_num(earned)
-
-
-def read_survival(
-    frame: pd.DataFrame, roles: Roles, time: Array, treated: Array
-) -> tuple[Array, Array, float]:
-    """Times cut off at the horizon, who was censored before it, and the horizon."""
-    name = str(roles.event)
-    codes, labels = read_labels(frame[name], roles.missing_codes.get(name, ()))
-    keys = [label_key(label) for label in labels]
-    wanted = label_key(1 if roles.event_value is None else roles.event_value)
-    unclear = roles.event_value is None and not set(keys) <= {"0", "1"}
-    if unclear or wanted not in keys or len(keys) > 2:
-        raise InputError(
-            f"The event column '{name}' has the values {listing(labels)}. It needs one value for "
-            "an event and one for a censored time. Say which means an event (event_value)."
-        )
-    if (negative := time < 0).any():
-        raise InputError(
-            f"The time '{roles.outcome}' is negative in {cells(frame[roles.outcome], negative)}. "
-            "Correct those cells, or mark the value as missing."
-        )
-    time = np.where(codes < 0, np.nan, time)
-    seen = ~np.isnan(time)
-    censored = seen & (codes != keys.index(wanted))
-    longest = min(_follow_up(time[arm], censored[arm]) for arm in (seen & treated, seen & ~treated))
-    if roles.horizon is not None and not 0 < roles.horizon <= longest:
-        raise InputError(
-            f"The horizon is {roles.horizon:g}, but enough people in both arms are followed only "
-            f"up to {longest:g}. Choose a horizon above 0 and no later than that."
-        )
-    horizon = longest if roles.horizon is None else float(roles.horizon)
-    # A hair past the horizon keeps survivors apart from events on that very day.
-    survived = (time > horizon) | (censored & (time == horizon))
-    return np.where(survived, horizon * (1 + 1e-9), time), censored & ~survived, horizon
-
-
-def _follow_up(time: Array, censored: Array) -> float:
-    """The time at which the Kaplan-Meier curve of censoring falls below ``LEAST_FOLLOWED``."""
-    order = np.lexsort((censored, time))
-    followed = np.cumprod(1 - censored[order] / np.arange(len(time), 0, -1))
-    return float(time[order][followed < LEAST_FOLLOWED].min(initial=np.inf))

@@ -91,7 +91,7 @@ class Quantiles:
         return np.minimum(self.moved(-critical), self.distribution.limit), self.moved(critical)
 
     def table(self) -> pd.DataFrame:
-        critical = critical_value(self.cdf.units)
+        critical = critical_value(self.cdf.freedom)
         low, high = self.interval(critical)
         # The score's standard deviation over the density, taken across the interval.
         error = np.where(np.isinf(high), np.nan, (high - low) / (2 * critical))
@@ -101,7 +101,7 @@ class Quantiles:
 
     def minus(self, other: "Quantiles", critical: float | None = None) -> pd.DataFrame:
         """Paired differences. Both functions are moved by their joint error, then inverted."""
-        pointwise = critical_value(self.cdf.units)
+        pointwise = critical_value(self.cdf.freedom)
         shared = covariances(self.cdf.influence, other.cdf.influence)
         spread = np.maximum(self._error_at * other._error_at, np.finfo(float).tiny)
         correlation = np.clip(shared / spread, -1, 1)
@@ -118,7 +118,7 @@ class Quantiles:
                 lowest[:, smooth] - center
             )
         lowest, highest = np.sort(lowest, axis=0), np.sort(highest, axis=0)
-        tail = int(len(mine) * stdtr(self.cdf.units - 1, -(critical or pointwise)))
+        tail = int(len(mine) * stdtr(self.cdf.freedom, -(critical or pointwise)))
         low, high = lowest[tail], highest[-tail - 1]
         against = np.minimum((lowest <= 0).sum(axis=0), (highest >= 0).sum(axis=0))
         bounded = np.isfinite(low) & np.isfinite(high)

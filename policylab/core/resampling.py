@@ -14,10 +14,13 @@ def assign_folds(sample: Sample, count: int, random: np.random.Generator) -> Arr
     """Each person's fold, with the arms spread evenly whichever of them is called treated."""
     units = sample.units
     order = random.permutation(units.count)
-    if units.cluster is None:
-        path = sum(3**place * (stage.arm + 1.0) for place, stage in enumerate(sample.stages))
-        _, first, group = np.unique(np.asarray(path)[order], return_index=True, return_inverse=True)
-        order = order[np.argsort(first[group], kind="stable")]
+    path = np.sum([3**place * (stage.arm + 1.0) for place, stage in enumerate(sample.stages)], 0)
+    if units.cluster is not None:
+        mean = units.totals(path) / units.sizes
+        is_mixed = units.totals(np.abs(path - units.spread(mean))) > 0
+        path = np.where(is_mixed, -1, mean)
+    _, first, group = np.unique(path[order], return_index=True, return_inverse=True)
+    order = order[np.argsort(first[group], kind="stable")]
     fold = np.empty(units.count, dtype=np.int8)
     fold[order] = np.arange(units.count) % count
     return units.spread(fold)

@@ -79,25 +79,31 @@ class Roles:
     higher_is_better: bool = True
     good_outcome: Label | None = None
     cluster: str | None = None
+    independent: bool = False
     event: str | None = None
-    event_value: Label | None = None
+    event_value: Label | Sequence[Label] | None = None
+    blank_is_censored: bool | None = None
     horizon: float | None = None
     where: str | None = None
     categorical: Sequence[str] = ()
     missing_codes: Mapping[str, Sequence[Label]] = field(default_factory=dict)
+    real_values: Sequence[str] = ()
+    left_early: bool | None = None
     products: Sequence[tuple[str, str]] = ()
     propensity_model: Any = "auto"
     outcome_model: str = "quantiles"
     folds: int = 5
 
     def __post_init__(self) -> None:
+        one_event_value = next(iter(self.event_values), None)
         tidy = {
             "stages": tuple(self.stages),
             "categorical": _as_tuple(self.categorical),
             "missing_codes": {name: _as_tuple(codes) for name, codes in self.missing_codes.items()},
             "products": tuple(tuple(pair) for pair in self.products),
             "good_outcome": plain(self.good_outcome),
-            "event_value": plain(self.event_value),
+            "real_values": _as_tuple(self.real_values),
+            "event_value": self.event_values if len(self.event_values) > 1 else one_event_value,
             "horizon": plain(self.horizon),
             "where": (self.where or "").strip() or None,
         }
@@ -106,6 +112,9 @@ class Roles:
         limits.require_count("The number of stages", len(self.stages), 1, limits.STAGES)
         limits.require_count("folds", self.folds, 2, 20)
         require_choice("higher_is_better", self.higher_is_better, (True, False))
+        require_choice("independent", self.independent, (True, False))
+        require_choice("blank_is_censored", self.blank_is_censored, (True, False, None))
+        require_choice("left_early", self.left_early, (True, False, None))
         require_choice("outcome_model", self.outcome_model, OUTCOME_MODELS)
         if not hasattr(self.propensity_model, "fit"):
             require_choice("propensity_model", self.propensity_model, PROPENSITY_MODELS)
@@ -119,6 +128,16 @@ class Roles:
         for earlier in self.stages[:index]:
             names += [*earlier.known_columns, earlier.treatment, *filter(None, [earlier.reward])]
         return tuple(dict.fromkeys(names))
+
+    def known_only_later(self, index: int) -> set[str]:
+        """The columns that the roles show to come from the decision at ``index``, or after it."""
+        last = len(self.stages) - 1
+        later = {*self.outcome_columns, *self.history(last), self.stages[last].treatment}
+        return {*later, *filter(None, [self.event])} - set(self.history(index))
+
+    @property
+    def event_values(self) -> tuple[Label, ...]:
+        return () if self.event_value is None else _as_tuple(self.event_value)
 
     @property
     def outcome_columns(self) -> tuple[str, ...]:

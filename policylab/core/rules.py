@@ -14,9 +14,16 @@ from policylab.core.arrays import Array, repeatable
 from policylab.core.boundaries import Boundary, Leaf, Linear, Split, Tree, agreement
 from policylab.core.caveats import Caveat
 from policylab.core.columns import number_text, require_columns
-from policylab.core.encoding import Encoding
-from policylab.core.errors import InputError, listing
+from policylab.core.encoding import Covariate, Encoding
 from policylab.core.learner import Learner
+from policylab.core.new_people import (
+    Findings,
+    agreement_over_guesses,
+    check_covariate,
+    check_other_covariate,
+    check_population,
+    read_new_people,
+)
 from policylab.core.roles import Roles
 from policylab.core.study import Study
 
@@ -45,11 +52,15 @@ class Evidence:
 
 @dataclass(frozen=True)
 class StageRule:
-    """The rule for one decision."""
+    """The rule for one decision.
+
+    ``population`` describes the study's other covariates, which also say whom the rule is for.
+    """
 
     arms: Arms
     encoding: Encoding
     boundary: Boundary
+    population: tuple[Covariate, ...] = ()
 
     def describe(self) -> str:
         """The rule in words, in the covariates' own units."""
@@ -105,33 +116,73 @@ class Rule:
         part, _, terms = self._read(frame, stage)
         labels = pd.Series([part.arms.label(False), part.arms.label(True)])
         chosen = labels.take(part.boundary.treats(terms).astype(int))
-        return chosen.set_axis(frame.index).rename("recommendation")
+        chosen = chosen.set_axis(frame.index).rename("recommendation")
+        chosen.attrs["learned_on"] = self.origin.digest  # so that it is never scored in-sample
+        return chosen
 
     @repeatable
     def assess(self, frame: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
-        """Each row's ``recommendation``, its ``stability`` and any ``flags``.
+        """Each row's ``recommendation``, its ``stability``, any ``flags``, and the ``evidence``.
 
         Stability is the share of resampled rules that agree. A flag marks a value that is
-        missing, a label never seen in the study, or a number outside the range studied.
+        missing, or unlike those in the study. The evidence starts with "supported" only if the
+        rule beat its rivals and is for this person, and otherwise with "not advice".
         """
         part, values, terms = self._read(frame, stage)
-        flags = np.full(len(frame), "", dtype=object)
-        for item in part.encoding.covariates:
-            column = values[item.name]
-            flags[np.isnan(column)] += f"; {item.name} is missing and was filled in"
-            if item.levels:
-                used = item.levels[int(item.fill)]
-                flags[np.isinf(column)] += f"; {item.name} has a new label, scored as {used}"
-            else:
-                span = f"{number_text(item.low)} to {number_text(item.high)}"
-                outside = (column < item.low) | (column > item.high)
-                flags[outside] += f"; {item.name} is outside the range studied ({span})"
+        findings, certainty = self._examine(frame.reset_index(drop=True), part, values, terms)
+        stability = agreement(part.boundary, self.resampled()[stage - 1], terms)
+        evidence = pd.Series(findings.exclusion, dtype=str)
+        evidence = ("not advice: " + evidence).where(evidence != "", self.short_verdict)
         columns = {
             "recommendation": self.recommend(frame, stage).array,
-            "stability": agreement(part.boundary, self.resampled()[stage - 1], terms),
-            "flags": pd.Series(flags, dtype=str).str.removeprefix("; ").array,
+            "stability": np.minimum(stability, certainty),
+            "flags": pd.Series(findings.flags, dtype=str).array,
+            "evidence": evidence.array,
         }
         return pd.DataFrame(columns, index=frame.index)
+
+    @property
+    def rivals(self) -> str:
+        """What the rule had to beat, for a sentence."""
+        if self.origin.learner.budget not in (None, 1):
+            return "both treating nobody and treating at random"
+        return "one arm for everyone" if len(self.stages) == 1 else "every fixed sequence of arms"
+
+    @property
+    def short_verdict(self) -> str:
+        return {
+            "personalise": f"supported: the rule beat {self.rivals}",
+            "one-arm": f"not advice: not shown to beat {self.rivals}",
+            "cannot-tell": "not advice: the data cannot tell whether the rule helps",
+            "withheld": "not advice: the data cannot support a verdict",
+        }[self.evidence().verdict]
+
+    def _examine(
+        self, frame: pd.DataFrame, part: StageRule, values: dict[str, Array], terms: Array
+    ) -> tuple[Findings, Array]:
+        """What is found of each person, and how surely their known values fix the pick."""
+        findings, encoding = Findings.none(len(frame)), part.encoding
+        check_population(frame, self.origin.roles, findings)
+        for item in part.population:
+            if item.name in frame.columns:
+                require_columns(frame, [item.name])
+                check_other_covariate(item, frame[item.name], findings)
+        gaps = {name: np.isnan(column) for name, column in values.items()}
+        if gaps:
+            findings.exclude(
+                np.all([*gaps.values()], axis=0), "nothing that the rule uses is known"
+            )
+        unknown = {}
+        for item in encoding.covariates:
+            findings.add(gaps[item.name], f"{item.name} is missing and was filled in")
+            is_two_valued = encoding.is_two_valued(item.name)
+            unknown[item.name] = check_covariate(item, frame[item.name], is_two_valued, findings)
+            if not encoding.has_term_for_missing(item.name):
+                unknown[item.name] |= gaps[item.name]
+        treated = part.boundary.treats(terms)
+        certainty = agreement_over_guesses(part.boundary, encoding, values, unknown, treated)
+        findings.exclude(certainty < 1, "the pick depends on a value that is missing")
+        return findings, certainty
 
     def drivers(self, frame: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
         """What decides each row's recommendation.
@@ -170,13 +221,3 @@ def _decimal(value: float, digits: int) -> str:
     """A number to so many significant digits, never with an exponent."""
     text = np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
     return text.replace("-", "−")
-
-
-def read_new_people(frame: pd.DataFrame, encoding: Encoding) -> dict[str, Array]:
-    """Read the columns that an encoding needs from people outside the study."""
-    needed = [item.name for item in encoding.covariates]
-    require_columns(frame, [])
-    if len(absent := [name for name in needed if name not in frame.columns]) > 1:
-        raise InputError(f"The data lacks the columns {listing(absent, 20)}. Add or rename them.")
-    require_columns(frame, needed)
-    return encoding.read(frame.reset_index(drop=True))

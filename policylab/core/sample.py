@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from policylab.core.arms import NO_DECISION, TREATED, Arms
+from policylab.core.arms import CONTROL, NO_DECISION, TREATED, Arms
 from policylab.core.arrays import Array
-from policylab.core.encoding import Encoding
+from policylab.core.encoding import Covariate, Encoding
 from policylab.core.memo import cached
 
 
@@ -23,7 +23,9 @@ class Decision:
     terms: Array
     history_encoding: Encoding
     history: Array
+    covariates: tuple[Covariate, ...]  # those of the history, and any left out of it
     earned: Array  # rewards collected before this decision
+    left_before: Array  # who left the study between the previous decision and this stage
 
     @cached
     def decided(self) -> Array:
@@ -38,6 +40,11 @@ class Decision:
         """Picks out the people who had this decision, without a copy if everyone did."""
         return slice(None) if self.decided.all() else np.flatnonzero(self.decided)
 
+    @property
+    def covariates_outside_rule(self) -> tuple[Covariate, ...]:
+        used = {item.name for item in self.encoding.covariates}
+        return tuple(item for item in self.covariates if item.name not in used and item.is_known)
+
     def take(self, rows: Array) -> "Decision":
         terms = self.terms[rows]
         stated = self.stated_propensity
@@ -48,6 +55,7 @@ class Decision:
             terms=terms,
             history=terms if self.history is self.terms else self.history[rows],
             earned=self.earned[rows],
+            left_before=self.left_before[rows],
         )
 
 
@@ -61,6 +69,19 @@ class Units:
     @cached
     def count(self) -> int:
         return self.people if self.cluster is None else int(self.cluster.max()) + 1
+
+    @cached
+    def sizes(self) -> Array:
+        return self.totals(np.ones(self.people))
+
+    def effective_count(self, members: Array) -> Array:
+        """(Σ size)² / Σ size², with a unit's size being its ``members`` along the last axis.
+
+        So many units of equal size would be as informative: one large clinic among many small
+        ones makes for few.
+        """
+        sizes = self.totals(members.astype(float))
+        return sizes.sum(axis=-1) ** 2 / np.maximum((sizes**2).sum(axis=-1), 1e-12)
 
     @cached
     def _membership(self) -> sparse.csr_array:
@@ -102,6 +123,21 @@ class Sample:
     def direction(self) -> int:
         """+1 or -1: what turns a rise in the outcome into a gain."""
         return 1 if self.higher_is_better else -1
+
+    @cached
+    def freedom(self) -> float:
+        """Degrees of freedom. For clusters, Satterthwaite's in the arm that has fewest."""
+        if self.units.cluster is None:
+            return len(self) - 1
+        arms = np.stack([stage.arm == arm for stage in self.stages for arm in (CONTROL, TREATED)])
+        return max(float(self.units.effective_count(arms).min()) - 1, 1)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """What a mean cannot pass: a risk lies in 0 to 1, and a time in 0 to the horizon."""
+        if self.censored is not None:
+            return 0.0, self.horizon
+        return (0.0, 1.0) if self.is_yes_no else (-np.inf, np.inf)
 
     @cached
     def is_yes_no(self) -> bool:

@@ -13,8 +13,10 @@ from policylab.core.caveats import Caveat
 from policylab.core.errors import InputError, listing
 from policylab.core.memo import Memo, cached
 from policylab.core.preparation import FlowStep, prepare
+from policylab.core.questions import Question
 from policylab.core.roles import Label, Roles, Stage
 from policylab.core.sample import Sample
+from policylab.core.survival import EventCoding
 
 _STAGE_OPTIONS = {item.name for item in fields(Stage)}
 _STUDY_OPTIONS = {item.name for item in fields(Roles)}
@@ -33,7 +35,8 @@ class Study:
       of that label or, if lower is better, the risk of the other.
     - ``cluster``: a column whose rows are not independent of each other.
     - ``event``, ``event_value``, ``horizon``: for a survival time, the column that tells events
-      from censoring, its value for an event (1 by default), and the end of the period studied.
+      from censoring, its value or values for an event (1 by default), and the end of the period
+      studied.
     - ``where``: a written condition that picks the rows to analyse.
     - ``categorical``: numeric codes to treat as categories.
     - ``missing_codes``: values that mean missing, by column, as in ``{"age": [-1]}``.
@@ -41,6 +44,14 @@ class Study:
     - ``propensity_model``: "auto", "logistic", "boosting", "constant" or a scikit-learn classifier.
     - ``outcome_model``: "quantiles", "network", "linear" or "constant".
     - ``folds``: the number of cross-fitting folds.
+
+    Where the data leaves a doubt that could change the answer, ``questions`` says so and there is
+    no verdict. These options settle them, as do ``missing_codes``, ``cluster`` and ``event_value``:
+
+    - ``real_values``: columns whose extreme values are neither slips nor codes for missing.
+    - ``independent``: True if rows that share an id, a site or their covariates are unrelated.
+    - ``blank_is_censored``: whether an empty cell in the event column means no event.
+    - ``left_early``: whether people with no later decision and no outcome had left the study.
     """
 
     frame: pd.DataFrame
@@ -49,7 +60,9 @@ class Study:
     rows: Array
     flow: tuple[FlowStep, ...]
     caveats: tuple[Caveat, ...]
+    questions: tuple[Question, ...]
     counted_outcome: Label | None
+    event_coding: EventCoding | None
     models: Memo = field(init=False)
 
     @repeatable
@@ -102,7 +115,10 @@ class Study:
             for stage in self.sample.stages
         )
         better = "higher" if self.sample.higher_is_better else "lower"
-        return f"Study of {len(self):,} rows: {arms}, on {self.roles.outcome} ({better} is better)"
+        outcome = self.roles.outcome
+        if self.event_coding:
+            outcome += f" until {self.event_coding.event}"
+        return f"Study of {len(self):,} rows: {arms}, on {outcome} ({better} is better)"
 
 
 def identifying_columns(roles: Roles) -> set[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,18 +11,27 @@ import pandas as pd
 from policylab.core import limits
 from policylab.core.arrays import Array
 from policylab.core.caveats import Caveat
-from policylab.core.columns import holds_numbers, label_text, read_labels, read_numbers
+from policylab.core.columns import holds_numbers, read_labels, read_numbers
 from policylab.core.encoding import INTERCEPT, Covariate, Encoding, Factor, Term
 from policylab.core.errors import InputError, listing
-from policylab.core.roles import Roles
+from policylab.core.labels import ByLabel, case_twins, label_text
+from policylab.core.limits import FEWEST_PER_LEVEL
+from policylab.core.roles import Label, Roles
+from policylab.core.wild_values import find_wild_values
 
-FEWEST_PER_LEVEL = 5
 COLLINEAR = 1e-7  # the share of a term's variance that earlier terms must leave unexplained
 
 
-def encode(
-    frame: pd.DataFrame, names: Sequence[str], roles: Roles
-) -> tuple[Encoding, Array, list[Caveat]]:
+class Encoded(NamedTuple):
+    """``covariates`` has every column's description, including any that make no term."""
+
+    encoding: Encoding
+    matrix: Array
+    covariates: tuple[Covariate, ...]
+    caveats: list[Caveat]
+
+
+def encode(frame: pd.DataFrame, names: Sequence[str], roles: Roles) -> Encoded:
     """The encoding of the columns ``names``, its matrix on ``frame``, and what was done."""
     caveats: list[Caveat] = []
     covariates = {name: _describe(frame[name], roles, caveats) for name in names}
@@ -56,21 +66,42 @@ def encode(
     encoding = Encoding(tuple(c for c in covariates.values() if c.name in used), tuple(chosen))
     if len(kept) < len(terms):
         matrix = np.ascontiguousarray(matrix[:, [0, *kept]])
-    return encoding, matrix, caveats
+    return Encoded(encoding, matrix, tuple(covariates.values()), caveats)
 
 
 def _describe(column: pd.Series, roles: Roles, caveats: list[Caveat]) -> Covariate:
     name = str(column.name)
     missing = tuple(roles.missing_codes.get(name, ()))
     if name not in roles.categorical and (column.dtype.kind in "mMc" or holds_numbers(column)):
-        values = read_numbers(column, missing)
-        seen = values[~np.isnan(values)]
-        seen = seen if len(seen) else np.zeros(1)
-        # An observed value, so that a yes/no column stays yes/no once filled.
-        middle = np.partition(seen, len(seen) // 2)[len(seen) // 2]
-        low, high = float(seen.min()), float(seen.max())
-        return Covariate(name=name, fill=float(middle), low=low, high=high, missing_codes=missing)
+        return _describe_numbers(column, roles, caveats)
+    return _describe_labels(column, missing, caveats)
 
+
+def _describe_numbers(column: pd.Series, roles: Roles, caveats: list[Caveat]) -> Covariate:
+    name = str(column.name)
+    item = Covariate(name=name, fill=0, missing_codes=tuple(roles.missing_codes.get(name, ())))
+    values = read_numbers(column, item.missing_codes)
+    # One wild value would set the scale for everyone, and flatten the term in every fit.
+    if name not in roles.real_values and (wild := find_wild_values(values)):
+        item = replace(item, wild_below=wild.below, wild_above=wild.above)
+        message = (
+            f"{wild.describe(column, values)} It counts as missing. Correct it or, if it is real, "
+            "say so under More on the Data page."
+        )
+        real = f"give Study real_values={[*roles.real_values, name]!r}"
+        caveats.append(Caveat("wild-covariate", message).with_python(real))
+    seen = values[~np.isnan(values) & ~item.is_wild(values)]
+    if not len(seen):
+        return replace(item, levels=("",))
+    # An observed value, so that a yes/no column stays yes/no once filled.
+    middle = np.partition(seen, len(seen) // 2)[len(seen) // 2]
+    return replace(item, fill=float(middle), low=float(seen.min()), high=float(seen.max()))
+
+
+def _describe_labels(
+    column: pd.Series, missing: tuple[Label, ...], caveats: list[Caveat]
+) -> Covariate:
+    name = str(column.name)
     codes, labels = read_labels(column, missing)
     if len(labels) > limits.CATEGORY_LEVELS:
         raise InputError(
@@ -81,9 +112,17 @@ def _describe(column: pd.Series, roles: Roles, caveats: list[Caveat]) -> Covaria
     texts = [label_text(label) for label in labels]
     counts = dict(zip(texts, np.bincount(codes + 1, minlength=len(texts) + 1)[1:], strict=True))
     levels = [text for text in texts if counts[text] >= FEWEST_PER_LEVEL] or texts[:1] or [""]
+    for twins in case_twins(levels):
+        message = (
+            f"In '{name}', {listing(twins)} differ only in case and are kept as separate groups. "
+            "If they are one group, spell them alike."
+        )
+        caveats.append(Caveat("labels-differ-in-case", message))
     commonest = levels.index(max(levels, key=lambda text: counts.get(text, 0)))
-    level_of = {text: levels.index(text) if text in levels else commonest for text in texts}
-    if rare := [text for text in texts if text not in levels]:
+    # A few people's "a" among many people's "A" is a slip of the keyboard.
+    place_of = ByLabel((text, place) for place, text in enumerate(levels))
+    level_of = {text: place_of.get(text, commonest) for text in texts}
+    if rare := [text for text in texts if place_of.get(text) is None]:
         if sum(counts[text] for text in rare) >= FEWEST_PER_LEVEL:
             level_of |= dict.fromkeys(rare, len(levels))
             levels.append("another label")

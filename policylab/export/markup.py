@@ -30,7 +30,7 @@ def block_html(block: Static) -> str:
             return f'<ul class="pl-list">{"".join(element("li", item) for item in items)}</ul>'
         case Code(text):
             return element("pre", text, "pl-code")
-        case Caveat(message=message, withholds=withholds):
+        case Caveat(plain=message, withholds=withholds):
             return element("p", message, "pl-caveat" + " pl-withholds" * withholds)
         case Metrics(items):
             cards = (

@@ -10,7 +10,7 @@ from policylab.core.rules import Rule
 from policylab.sources.files import read_cells, read_table
 from policylab.sources.packing import Source
 from policylab.views.blocks import Block
-from policylab.views.evidence import scoring_summary, short_verdict
+from policylab.views.evidence import scoring_summary
 
 
 def score_file(
@@ -23,12 +23,12 @@ def score_file(
     """
     limits.require_count("stage", stage, 1, len(rule.stages))
     people, cells = read_table(file, **options), read_cells(file, **options)
-    needed = [item.name for item in rule.stages[stage - 1].encoding.covariates]
+    part = rule.stages[stage - 1]
+    needed = [item.name for item in (*part.encoding.covariates, *part.population)]
     found = {name: own for name in needed if (own := _column_for(name, needed, cells.columns))}
     # The reader drops a column that is empty, which here only means that nobody's value is known.
     values = people.reindex(columns=cells.columns).rename(columns={v: k for k, v in found.items()})
     added = rule.assess(values, stage).round({"stability": 3})
-    added["evidence"] = short_verdict(rule)
     notes = [
         note
         for note in people.attrs["notes"]

@@ -11,12 +11,11 @@ import pandas as pd
 from policylab.core.rules import Rule
 from policylab.core.study import Study
 from policylab.lab import targets
-from policylab.lab.truth import best_linear_rule, population
+from policylab.lab.truth import best_linear_rule, population, validation_strategies
 from policylab.methods.api import entropy_learning, mean_otr, quantile_ope, quantile_otr
 from policylab.methods.evaluation import Evaluation
 from policylab.methods.fit import RuleFit
-from policylab.methods.held_out import rounds
-from policylab.methods.learning import decisions, learn
+from policylab.methods.learning import decisions
 from policylab.sources.design import Design
 
 TRIM = (0.05, 0.95)
@@ -159,12 +158,8 @@ def _rule_values(objective: str, method: str, draw: Draw) -> Iterator[Row]:
 
 
 def _validation_value(draw: Draw, fit: RuleFit) -> float:
-    values = []
-    for part in rounds(fit.nuisance):
-        pairs = zip(fit.rule.stages, learn(part.training, fit.learner), strict=True)
-        rule = replace(fit.rule, stages=tuple(replace(own, boundary=line) for own, line in pairs))
-        values.append(population(draw.design, rule).value(fit.learner.tau))
-    return float(np.mean(values))
+    strategies = validation_strategies(fit)
+    return float(np.mean([draw.design.population(s).value(fit.learner.tau) for s in strategies]))
 
 
 @lru_cache(maxsize=64)

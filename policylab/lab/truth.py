@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,9 @@ import pandas as pd
 from policylab.core.arrays import Array, repeatable
 from policylab.core.conditions import parse_condition
 from policylab.core.rules import Rule
+from policylab.methods.fit import RuleFit
+from policylab.methods.held_out import Shifted, rounds, validation_rule
+from policylab.methods.learning import decisions
 from policylab.methods.search import as_boundary, direct_search, smooth_fit
 from policylab.sources.design import Design, Population, Strategy
 
@@ -30,6 +33,21 @@ def strategy_of(policy: KnownPolicy) -> Strategy:
         return parse_condition(text, frame.columns).evaluate(frame).to_numpy(dtype=bool)
 
     return chance
+
+
+def validation_strategies(fit: RuleFit) -> list[Strategy]:
+    """The twelve rules that a held-out value is about."""
+    encodings = [part.encoding for part in fit.rule.stages]
+    picks = decisions(fit.nuisance, tuple(part.boundary for part in fit.rule.stages))
+
+    def chance(rule: list[Shifted], index: int, frame: pd.DataFrame) -> Array:
+        encoding = encodings[index]
+        return rule[index].treats(encoding.matrix(encoding.read(frame), len(frame)))
+
+    return [
+        partial(chance, validation_rule(fit.nuisance, fit.learner, picks, part))
+        for part in rounds(fit.nuisance)
+    ]
 
 
 @repeatable

@@ -9,8 +9,8 @@ import pandas as pd
 from policylab.core.arrays import repeatable
 from policylab.core.errors import InputError, require_choice
 from policylab.core.learner import Learner
+from policylab.core.new_people import read_new_people
 from policylab.core.quantiles import read_levels
-from policylab.core.rules import read_new_people
 from policylab.core.study import Study
 from policylab.methods.evaluation import ESTIMATORS
 from policylab.methods.fit import RuleFit
@@ -91,6 +91,7 @@ def quantile_ope(
     n_boot: int = DEFAULT_RESAMPLES,
     seed: int = 0,
     trim: tuple[float, float] = (0.05, 0.95),
+    same_people: bool | None = None,
 ) -> PolicyValue:
     """Estimate the outcome's quantiles if everyone followed ``policy``.
 
@@ -99,6 +100,9 @@ def quantile_ope(
     learned on this data gets its held-out value. ``estimator`` is "dr" (doubly robust), "ipw" or
     "direct". ``n_boot`` sets the draws behind the bands, and ``trim`` the levels between which
     ``robust_mean`` averages.
+
+    A saved rule cannot tell a cut or edited copy of its own data from new people, and gets no
+    verdict until ``same_people`` says whether it was learned on any of these.
     """
     require_choice("estimator", estimator, ESTIMATORS)
     levels, ends = read_levels(tau), read_levels(trim)
@@ -106,9 +110,10 @@ def quantile_ope(
         raise InputError(f"trim is {trim!r}. Give two levels in order, such as (0.05, 0.95).")
     if not isinstance(study, Study):
         raise InputError("The first argument must be a policylab.Study. Wrap the data in one.")
-    versions, caveats = resolve_policy(study, policy)
+    require_choice("same_people", same_people, (True, False, None))
+    resolved = resolve_policy(study, policy, same_people)
     span = float(ends[0]), float(ends[1])
-    return PolicyValue(study, n_boot, seed, versions, tuple(caveats), levels, estimator, span)
+    return PolicyValue(study, n_boot, seed, resolved, levels, estimator, span)
 
 
 @repeatable

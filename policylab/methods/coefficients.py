@@ -9,7 +9,7 @@ from policylab.core.arrays import Array
 from policylab.core.boundaries import Tree
 from policylab.core.caveats import Caveat
 from policylab.core.errors import listing
-from policylab.core.estimates import LEVEL, Estimate, wald_table
+from policylab.core.estimates import LEVEL, wald_table
 from policylab.core.rules import StageRule
 from policylab.core.sample import Decision
 from policylab.methods.entropy import Entropy
@@ -27,14 +27,14 @@ def entropy_table(entropy: Entropy, index: int, draws: Array | None) -> pd.DataF
     change = encoding.to_own_units
     estimate = entropy.fit.choices[index].coefficients[0] @ change
     if draws is None:
-        error = Estimate(estimate, change.T @ entropy.sandwich(index).influence).std_error
+        error = np.sqrt(np.diag(change.T @ entropy.sandwich(index).covariance @ change))
     else:
         draws = draws @ change
         spread, runaway = _robust_spread(draws)
         error = np.where(runaway.any(axis=0), spread, draws.std(axis=0, ddof=1))
     if len(separating := entropy.separating_terms(index)):
         error[[0, *separating]] = np.nan
-    return wald_table(estimate, error, sample.units.count - 1, encoding.names)
+    return wald_table(estimate, error, sample.freedom, encoding.names)
 
 
 def _robust_spread(draws: Array) -> tuple[Array, Array]:
@@ -90,7 +90,7 @@ def leaf_table(
     assert isinstance(part.boundary, Tree)
     stage, leaves = scores.stage, part.boundary.leaves
     inside = np.stack([leaf.holds(stage.terms) & stage.decided for leaf in leaves])
-    table = group_effects(scores.effect, (inside & measuring)[None], nuisance.sample.units)
+    table = group_effects(scores.effect, (inside & measuring)[None], nuisance.sample)
     return table.assign(
         people=inside.sum(axis=1), recommendation=[part.arms.label(leaf.treat) for leaf in leaves]
     ).set_axis([part.describe_leaf(leaf) for leaf in leaves])

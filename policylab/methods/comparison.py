@@ -1,7 +1,7 @@
 """A policy set beside treating all, treating none, and every other fixed sequence of arms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Literal
 
@@ -53,13 +53,17 @@ def fixed_evaluations(nuisance: Nuisance, estimator: str = "dr") -> dict[str, Ev
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """``name`` labels the policy's rows. With a ``budget``, spending it at random is a rival."""
+    """``name`` labels the policy's rows. With a ``budget``, spending it at random is a rival.
+
+    Where the ``versions`` are held-out stand-ins, ``final`` is the rule that they stand in for.
+    """
 
     nuisance: Nuisance
     name: str
     versions: tuple[Policy, ...]
     estimator: str = "dr"
     budget: float | None = None
+    final: Policy | None = None
 
     @cached
     def rivals(self) -> dict[str, Evaluation]:
@@ -108,8 +112,7 @@ class Comparison:
                 return False
             return bool(row["ci_low"] > 0 if wants_rise else row["ci_high"] < 0)
 
-        allowed = ["none", "random"] if "random" in self.rivals else self._fixed
-        if all(beats(self.name, rival) for rival in allowed):
+        if all(beats(self.name, rival) for rival in self.affordable_rivals):
             return Verdict("personalise")
         for name in self._fixed:
             if all(beats(name, other) for other in self._fixed if other != name):
@@ -137,9 +140,13 @@ class Comparison:
         tables = {}
         for name in (self.name, "all", "none"):
             cdf = self.evaluations[name].cdf_at(places)
-            table = Estimate(1 - cdf.value, cdf.influence).table().clip(0, 1)
+            table = replace(cdf, value=1 - cdf.value, bounds=(0, 1)).table()
             tables[name] = table.set_axis(pd.Index(grid.support[places], name="time"))
         return pd.concat(tables, names=["policy"])
+
+    @property
+    def affordable_rivals(self) -> list[str]:
+        return ["none", "random"] if "random" in self.rivals else self._fixed
 
     @property
     def _fixed(self) -> list[str]:

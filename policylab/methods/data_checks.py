@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import chdtrc
 
+from policylab.core import limits
 from policylab.core.arrays import Array
 from policylab.core.caveats import Caveat
 from policylab.core.columns import number_text
@@ -16,7 +17,8 @@ from policylab.nuisance.propensity import Propensity
 
 CONTRADICTION = 1e-4  # the p-value at which the arms are not as the stated propensity says
 PEOPLE_PER_TERM = (3, 10)  # fewer than the first withholds the verdict; than the second, warns
-CLUSTERS = (8, 15)
+CLUSTERS = (limits.FEWEST_CLUSTERS, 15)
+FEWEST_EFFECTIVE_CLUSTERS = 4  # below this, one cluster is most of an arm
 EVENTS = (3, 10)
 OUTCOME_CORRELATION = (0.995, 0.95)
 ARM_CORRELATION = 0.9
@@ -28,6 +30,7 @@ def data_caveats(study: Study, nuisance: Nuisance) -> tuple[Caveat, ...]:
         found = [*study.caveats, *_assumptions(study, nuisance)]
         for stage, fit in zip(study.sample.stages, nuisance.propensities, strict=True):
             found += [*_propensity(stage, fit, study.sample.units), *_giveaways(stage, nuisance)]
+            found += _clusters(study.sample.units, stage)
             found += [*_size(study.sample, stage), *_people_per_term(stage)]
         return tuple(dict.fromkeys(found))
 
@@ -52,31 +55,48 @@ def _assumptions(study: Study, nuisance: Nuisance) -> Iterator[Caveat]:
             "the arm and the covariates." + " That is too many to rest a verdict on." * most,
             withholds=most,
         )
-    if sample.censored is not None:
-        ends = np.isfinite(sample.horizon)
+    if study.event_coding is not None and sample.censored is not None:
+        period = ""
+        if np.isfinite(sample.horizon):
+            period = (
+                f" before {number_text(sample.horizon)}, where the period studied ends; a mean is "
+                "the mean time up to then"
+            )
         yield Caveat(
             "censored",
-            f"{int(sample.censored.sum()):,} of {len(sample):,} times are censored"
-            + f" before {number_text(sample.horizon)}, where the period studied ends; a mean is "
-            "the mean time up to then"
-            * bool(ends)
-            + ". Those still followed are weighted to stand in for them, which assumes that "
-            "leaving depends only on the arm and the covariates.",
+            f"{study.event_coding.describe()} {int(sample.censored.sum()):,} of {len(sample):,} "
+            f"times are censored{period}. Those still followed are weighted to stand in for them, "
+            "which assumes that leaving depends only on the arm and the covariates.",
         )
+
+
+def _clusters(units: Units, stage: Decision) -> Iterator[Caveat]:
+    if units.cluster is None:
+        return
+    arms = np.stack([stage.arm == 0, stage.treated])
+    count = int(np.count_nonzero(units.totals(arms * 1.0), axis=1).min())
+    effective = float(units.effective_count(arms).min())
+    if round(effective) >= CLUSTERS[1]:
+        return
+    found = f"has only {count} clusters"
+    needs = f"{CLUSTERS[0]} in each arm"
+    if round(effective) < count:
+        found = f"has clusters so unequal that they count as only {effective:.1f} of equal size"
+        needs += f", counting as {FEWEST_EFFECTIVE_CLUSTERS} or more"
+        if count < CLUSTERS[1]:
+            found = f"has only {count} clusters, which count as {effective:.1f} of equal size"
+    message = (
+        f"One arm of '{stage.arms.treatment}' {found}, so the intervals are wide and rough. A "
+        f"verdict needs {needs}. More clusters would help; more people in each would not."
+    )
+    too_few = count < CLUSTERS[0] or effective < FEWEST_EFFECTIVE_CLUSTERS
+    yield Caveat("few-clusters", message, withholds=too_few)
 
 
 def _size(sample: Sample, stage: Decision) -> Iterator[Caveat]:
     """Counted in the smaller arm, which sets how far the intervals can be trusted."""
     arms = np.stack([stage.arm == 0, stage.treated])
     name = stage.arms.treatment
-    if sample.units.cluster is not None:
-        clusters = int(np.count_nonzero(sample.units.totals(arms * 1.0), axis=1).min())
-        if clusters < CLUSTERS[1]:
-            message = (
-                f"One arm of '{name}' has only {clusters} clusters, so the intervals are rough. A "
-                f"verdict needs {CLUSTERS[0]} in each arm, and is dependable from {CLUSTERS[1]}."
-            )
-            yield Caveat("few-clusters", message, withholds=clusters < CLUSTERS[0])
     outcome = sample.outcome[stage.decided & ~np.isnan(sample.outcome)]
     if sample.censored is None:
         values, counts = np.unique(outcome, return_counts=True)

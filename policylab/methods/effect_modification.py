@@ -39,7 +39,7 @@ def project(values: Array, stage: Decision, sample: Sample) -> Projection:
     covariance = shifts @ shifts.T
     # Satterthwaite: a term that rests on a few people gets few degrees of freedom.
     loads = units.totals(levers**2)
-    freedom = np.clip(loads.sum(axis=1) ** 2 / (loads**2).sum(axis=1) - 1, 1, units.count - 1)
+    freedom = np.clip(loads.sum(axis=1) ** 2 / (loads**2).sum(axis=1) - 1, 1, sample.freedom)
     scales = np.append(1, stage.encoding.scales)
     errors = np.sqrt(covariance.diagonal())
     table = wald_table(fit / scales, errors / scales, freedom, stage.encoding.names)

@@ -75,14 +75,16 @@ class Entropy:
             slopes += np.outer(by_share, surprise)
         shares = np.linalg.inv(solution.hessians[0]) @ slopes * len(signed)
         influence = influence_of_mean(shares[None], self.nuisance.sample.units)
-        return Estimate(solution.coefficients[0], influence)
+        return Estimate(solution.coefficients[0], influence, self.nuisance.sample.freedom)
 
     def bootstrap(self, resamples: int) -> list[Array]:
         """Standardised coefficients by stage and resample. Outcome models are held fixed."""
         sample = self.nuisance.sample
         single = np.float32
-        models = [scores.model.astype(single) for scores in self.fit.scores]
-        targets = Targets(self._targets.observed.astype(single), models[-1])
+        # Single precision would lose the differences between outcomes that are far from zero.
+        center = 0.0 if self.published else np.median(self._targets.observed)
+        models = [(scores.model - center).astype(single) for scores in self.fit.scores]
+        targets = Targets((self._targets.observed - center).astype(single), models[-1])
         terms = [np.ascontiguousarray(stage.terms.T, dtype=single) for stage in sample.stages]
         batches = []
         for counts in resample_counts(

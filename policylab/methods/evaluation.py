@@ -1,7 +1,7 @@
 """The distribution of the outcome if everyone followed a policy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -63,14 +63,17 @@ class Evaluation:
     def mean(self) -> Estimate:
         scores = np.stack([self._scores(version, True) for version in range(len(self.versions))])
         estimate = self._estimate(scores.mean(axis=(0, 2)), scores)
-        return self._with_spare_events(estimate) if self.nuisance.sample.is_yes_no else estimate
+        sample = self.nuisance.sample
+        if not self.nuisance.cost:
+            estimate = replace(estimate, bounds=sample.bounds)
+        return self._with_spare_events(estimate) if sample.is_yes_no else estimate
 
     def _with_spare_events(self, estimate: Estimate) -> Estimate:
         """Count two more events in each arm's variance: by chance, a rare risk can look certain."""
         treated = self.nuisance.sample.stages[0].treated
         weights = [self.policy_weights[:, arm].mean(axis=1) for arm in (treated, ~treated)]
         spare = np.sqrt(2) * np.stack(weights, axis=1)[:, None] / len(treated)
-        return Estimate(estimate.value, np.concatenate([estimate.influence, spare], axis=2))
+        return replace(estimate, influence=np.concatenate([estimate.influence, spare], axis=2))
 
     @cached
     def _smooth(self) -> Array:
@@ -118,10 +121,10 @@ class Evaluation:
         widths = np.diff(distribution.support[places])
         influence = -(widths @ self.cdf_at(middles).influence)[:, None] / (high - low)
         known = 1.0 if np.isfinite(value) else np.nan
-        return Estimate(np.array([value * known]), influence * known)
+        return Estimate(np.array([value * known]), influence * known, self.nuisance.sample.freedom)
 
     def _estimate(self, value: Array, scores: Array) -> Estimate:
         influence = influence_of_mean(scores, self.nuisance.sample.units)
         if self.estimator == "direct":
             influence[:] = np.nan  # its scores leave out the model's error, which is most of it
-        return Estimate(value, influence)
+        return Estimate(value, influence, self.nuisance.sample.freedom)

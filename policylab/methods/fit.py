@@ -20,14 +20,18 @@ from policylab.methods.comparison import Comparison, Verdict
 from policylab.methods.data_checks import data_caveats
 from policylab.methods.effect_modification import Projection, project
 from policylab.methods.entropy import Entropy
-from policylab.methods.evaluation import Evaluation
 from policylab.methods.groups import group_effects, qini_curve
 from policylab.methods.held_out import held_out_policies, honest_split
 from policylab.methods.learning import decisions, learn
 from policylab.methods.result import Result, by_stage
 from policylab.methods.scores import StageScores, follow_policy
 from policylab.methods.stability import linear_draws, resampled_trees
-from policylab.methods.value_checks import follow_up_caveats, overlap_caveats, quantile_caveats
+from policylab.methods.value_checks import (
+    final_rule_caveats,
+    follow_up_caveats,
+    overlap_caveats,
+    quantile_caveats,
+)
 from policylab.nuisance.crossfit import Nuisance, nuisance_of
 
 RULES_FOR_STABILITY = 200
@@ -97,8 +101,10 @@ class RuleFit(Result):
 
     @computed
     def comparison(self) -> Comparison:
-        versions = held_out_policies(self.nuisance, self.learner)
-        return Comparison(self.nuisance, "rule", versions, budget=self.learner.budget)
+        versions = held_out_policies(self.nuisance, self.learner, self._picks)
+        return Comparison(
+            self.nuisance, "rule", versions, budget=self.learner.budget, final=self._picks
+        )
 
     @computed
     def value(self) -> pd.DataFrame:
@@ -124,8 +130,8 @@ class RuleFit(Result):
         for index, stage in enumerate(nuisance.sample.stages):
             effects = np.vstack([done.scores[index].effect for done in passes])
             chosen = np.stack([policy[index] for policy in versions])
-            members = np.stack([chosen, ~chosen], axis=1) & stage.decided
-            table = group_effects(effects, members, nuisance.sample.units)
+            members = np.stack([chosen, 1 - chosen], axis=1) * stage.decided
+            table = group_effects(effects, members, nuisance.sample)
             table["share"] = members[:, :, stage.rows].mean(axis=(0, 2))
             tables.append(table.set_axis(["recommended", "not recommended"]))
         return by_stage(tables)
@@ -133,9 +139,7 @@ class RuleFit(Result):
     @computed
     def share_treated(self) -> tuple[float, ...]:
         """By stage, the share that the rule treats among those who had the decision."""
-        pairs = zip(
-            decisions(self.nuisance, self._boundaries), self.study.sample.stages, strict=True
-        )
+        pairs = zip(self._picks, self.study.sample.stages, strict=True)
         return tuple(float(treated[stage.rows].mean()) for treated, stage in pairs)
 
     @computed
@@ -174,6 +178,7 @@ class RuleFit(Result):
     def _checks(self) -> list[Caveat]:
         found = [*data_caveats(self.study, self.nuisance), *overlap_caveats(self.comparison)]
         found += follow_up_caveats(self.comparison, self.learner.tau)
+        found += final_rule_caveats(self.comparison, self.contrasts, self.learner.tau)
         if self.learner.tau is not None:
             found += quantile_caveats(self.comparison, self.learner.tau)
         return found
@@ -190,8 +195,9 @@ class RuleFit(Result):
         return [Caveat("lottery-better", message, "value")]
 
     def _beaten_by_direct_search(self) -> list[Caveat]:
-        direct = held_out_policies(self.nuisance, Learner(objective="mean", method="default"))
-        gap = Evaluation(self.nuisance, direct).mean.minus(self.comparison.evaluations["rule"].mean)
+        direct = replace(self, learner=Learner(objective="mean", method="default"))
+        theirs, ours = (fit.comparison.evaluations["rule"].mean for fit in (direct, self))
+        gap = theirs.minus(ours)
         gain, p_value = self.study.sample.direction * gap["estimate"][0], gap["p_value"][0]
         if gain <= 0 or p_value > 0.01 or self.verdict.kind == "withheld":
             return []
@@ -222,12 +228,18 @@ class RuleFit(Result):
     @cached
     def _stage_rules(self) -> tuple[StageRule, ...]:
         pairs = zip(self.study.sample.stages, self._boundaries, strict=True)
-        return tuple(StageRule(stage.arms, stage.encoding, boundary) for stage, boundary in pairs)
+        return tuple(
+            StageRule(stage.arms, stage.encoding, boundary, stage.covariates_outside_rule)
+            for stage, boundary in pairs
+        )
+
+    @cached
+    def _picks(self) -> list[Array]:
+        return decisions(self.nuisance, self._boundaries)
 
     @cached
     def _mean_scores(self) -> tuple[StageScores, ...]:
-        policy = decisions(self.nuisance, self._boundaries)
-        return follow_policy(self.nuisance, self.nuisance.mean, policy).scores
+        return follow_policy(self.nuisance, self.nuisance.mean, self._picks).scores
 
     @computed
     def _modification(self) -> list[Projection]:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from policylab.core.arrays import Array, stream
-from policylab.core.estimates import Estimate, influence_of_mean
+from policylab.core.estimates import Estimate, influence_of_mean, wald_table
 from policylab.core.learner import Learner
 from policylab.core.quantiles import Quantiles
-from policylab.core.sample import Units
+from policylab.core.sample import Sample
 from policylab.methods.comparison import fixed_evaluations
 from policylab.methods.evaluation import Evaluation
 from policylab.methods.held_out import Round, by_version
@@ -18,16 +18,18 @@ QINI_SHARES = np.arange(1, 11) / 10
 FEWEST_IN_GROUP = 15
 
 
-def group_effects(effects: Array, members: Array, units: Units) -> pd.DataFrame:
+def group_effects(effects: Array, members: Array, sample: Sample) -> pd.DataFrame:
     """Mean ``effects`` (by version and person) among ``members`` (by version, group and person).
 
     A group too small for an honest interval gets no estimate.
     """
     shares = members.mean(axis=(0, 2))
-    scale = np.where(shares * units.people >= FEWEST_IN_GROUP, shares, np.nan)
+    scale = np.where(shares * len(sample) >= FEWEST_IN_GROUP, shares, np.nan)
     means = (members * effects[:, None]).mean(axis=(0, 2)) / scale
     scores = members * (effects[:, None] - means[:, None]) / scale[:, None]
-    return Estimate(means, influence_of_mean(scores, units)).table(test=True)
+    estimate = Estimate(means, influence_of_mean(scores, sample.units), sample.freedom)
+    clusters = sample.units.effective_count(members.mean(axis=0))
+    return wald_table(means, estimate.std_error, np.clip(clusters - 1, 1, sample.freedom))
 
 
 def qini_curve(nuisance: Nuisance, learner: Learner, resamples: int) -> pd.DataFrame:
@@ -65,7 +67,7 @@ def qini_curve(nuisance: Nuisance, learner: Learner, resamples: int) -> pd.DataF
         values.append(measure(Evaluation(nuisance, tuple(list(v) for v in ranks < share))))
         lottery.append(measure(Evaluation(nuisance, ([np.array(share)],))).value - nobody.value)
     errors = [(_linear(value) - _linear(nobody)).influence for value in values]
-    joint = Estimate(QINI_SHARES, np.concatenate(errors, axis=1))
+    joint = Estimate(QINI_SHARES, np.concatenate(errors, axis=1), nuisance.sample.freedom)
     critical = joint.band_critical_value(resamples, stream(nuisance.seed, "band"))
     table = pd.concat([value.minus(nobody) for value in values])  # type: ignore[arg-type]
     band = pd.concat([value.minus(nobody, critical) for value in values])  # type: ignore[arg-type]

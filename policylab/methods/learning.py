@@ -66,15 +66,20 @@ def choose_boundary(
         units = units if isinstance(rows, slice) else units.take(rows)
         modelled = sign * scores.modelled_effect[0, rows].astype(float)
         return robust_search(x, modelled, benefit, units, learner.budget)
-    thresholds = nuisance.shared.get(
-        ("thresholds", scores.index), lambda: candidate_thresholds(x, stage.encoding)
-    )
-    min_leaf = learner.min_leaf or max(10, len(x) // 20)
-    search = TreeSearch(x, benefit, thresholds, learner.depth, min_leaf)
-    if learner.budget is None:
-        return search.best()
     whole = (everyone or nuisance).sample.stages[scores.index]
-    return search.best_within(learner.budget, whole.terms[whole.rows])
+    people = whole.terms[whole.rows] if everyone and learner.budget else x
+    thresholds = nuisance.shared.get(
+        ("thresholds", scores.index, learner.budget, len(people)),
+        lambda: candidate_thresholds(people, stage.encoding, learner.budget),
+    )
+    search = TreeSearch(x, benefit, thresholds, learner.depth, _min_leaf(learner, len(x)))
+    return search.best() if learner.budget is None else search.best_within(learner.budget, people)
+
+
+def _min_leaf(learner: Learner, people: int) -> int:
+    """By default one in twenty and at least ten, but never too many for the budget to treat."""
+    half_the_budget = max(int((learner.budget or 1) * people / 2), 1)
+    return learner.min_leaf or min(max(10, people // 20), half_the_budget)
 
 
 def decisions(nuisance: Nuisance, boundaries: tuple[Boundary, ...]) -> list[Array]:

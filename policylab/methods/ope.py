@@ -7,11 +7,18 @@ import pandas as pd
 
 from policylab.core.arrays import Array, computed
 from policylab.core.caveats import Caveat
+from policylab.core.questions import Question
 from policylab.methods.comparison import Comparison, Verdict
 from policylab.methods.data_checks import data_caveats
 from policylab.methods.evaluation import ESTIMATORS, Evaluation, Policy
+from policylab.methods.policies import ResolvedPolicy
 from policylab.methods.result import Result
-from policylab.methods.value_checks import follow_up_caveats, overlap_caveats, quantile_caveats
+from policylab.methods.value_checks import (
+    final_rule_caveats,
+    follow_up_caveats,
+    overlap_caveats,
+    quantile_caveats,
+)
 from policylab.nuisance.crossfit import Nuisance, nuisance_of
 
 
@@ -19,8 +26,7 @@ from policylab.nuisance.crossfit import Nuisance, nuisance_of
 class PolicyValue(Result):
     """The result of ``quantile_ope``. Numbers are in the outcome's units and direction."""
 
-    versions: tuple[Policy, ...]
-    policy_caveats: tuple[Caveat, ...]
+    policy: ResolvedPolicy
     levels: Array
     estimator: str
     trim: tuple[float, float]
@@ -30,12 +36,22 @@ class PolicyValue(Result):
         return nuisance_of(self.study, self.seed)
 
     @property
+    def versions(self) -> tuple[Policy, ...]:
+        return self.policy.versions
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        return (*self.study.questions, *self.policy.questions)
+
+    @property
     def uses_quantiles(self) -> bool:
         return not self.study.sample.is_yes_no
 
     @computed
     def comparison(self) -> Comparison:
-        return Comparison(self.nuisance, "policy", self.versions, self.estimator)
+        return Comparison(
+            self.nuisance, "policy", self.versions, self.estimator, final=self.policy.final
+        )
 
     @computed
     def table(self) -> pd.DataFrame:
@@ -99,8 +115,11 @@ class PolicyValue(Result):
         return self._checks(self.levels.tolist())
 
     def _checks(self, levels: list[float]) -> tuple[Caveat, ...]:
-        found = [*data_caveats(self.study, self.nuisance), *self.policy_caveats]
+        found = [*data_caveats(self.study, self.nuisance), *self.policy.caveats]
         found += overlap_caveats(self.comparison)
+        found += final_rule_caveats(
+            self.comparison, self.value, self.tau if self.uses_quantiles else None
+        )
         for tau in levels if self.uses_quantiles else []:
             found += quantile_caveats(self.comparison, tau)
             found += follow_up_caveats(self.comparison, tau)

@@ -1,6 +1,7 @@
 """From the ways a user can state a policy to each person's chance of treatment."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -9,33 +10,60 @@ import pandas as pd
 from policylab.core.arms import CONTROL, TREATED, Arms
 from policylab.core.arrays import Array
 from policylab.core.caveats import Caveat
-from policylab.core.columns import cells, holds_numbers, label_key, read_numbers
-from policylab.core.conditions import parse_condition
+from policylab.core.columns import cells, holds_numbers, number_text, read_numbers
+from policylab.core.conditions import Condition, parse_condition
 from policylab.core.errors import InputError, listing
+from policylab.core.labels import ByLabel
 from policylab.core.preparation import without_missing_codes
+from policylab.core.questions import Question, Reply
 from policylab.core.rules import Rule
-from policylab.core.study import Study, identifying_columns, people_digest, row_hashes
+from policylab.core.study import Study
 from policylab.methods.evaluation import Policy
 from policylab.methods.held_out import held_out_policies
+from policylab.methods.provenance import Shared, shared_people
+from policylab.methods.scores import follow_policy
 from policylab.nuisance.crossfit import nuisance_of
+from policylab.nuisance.propensity import estimate_propensity
+from policylab.nuisance.regression import own_arm
 
 StagePolicy: TypeAlias = str | pd.Series
 PolicySpec: TypeAlias = Rule | StagePolicy | Sequence[StagePolicy]
 
 
-def resolve_policy(study: Study, policy: PolicySpec) -> tuple[tuple[Policy, ...], list[Caveat]]:
-    """The versions of a policy to average over, and anything the reader must know about it."""
+# A policy that is a function of the covariates says nothing more about the outcome. These are the
+# standard errors, and the partial correlation, beyond what imperfect models would leave.
+FORESIGHT_ERRORS, FORESIGHT_CORRELATION = 5.0, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class ResolvedPolicy:
+    """The ``versions`` of a policy to average over, and anything the reader must know about it.
+
+    ``final`` is the rule itself, where the versions are held-out stand-ins for it.
+    """
+
+    versions: tuple[Policy, ...]
+    caveats: tuple[Caveat, ...]
+    questions: tuple[Question, ...] = ()
+    final: Policy | None = None
+
+
+def resolve_policy(
+    study: Study, policy: PolicySpec, same_people: bool | None = None
+) -> ResolvedPolicy:
     stages = len(study.sample.stages)
     if isinstance(policy, Rule):
-        return _from_rule(study, policy)
+        return _from_rule(study, policy, same_people)
     parts = list(policy) if isinstance(policy, list | tuple) else [policy] * stages
     if len(parts) != stages:
         raise InputError(f"The study has {stages} stage(s). Give one policy for each of them.")
-    caveats: list[Caveat] = []
-    chances = []
+    chances, caveats, questions = [], [], []
     for index, part in enumerate(parts):
         if isinstance(part, pd.Series):
+            questions += _check_timing(study, index, _source_columns(study, index, part))
             chances.append(_from_column(study, index, part))
+            caveats += _learned_here(study, part)
+            caveats += [] if questions else _foresight(study, index, chances[-1])
         elif not isinstance(part, str):
             raise InputError(
                 'A policy is "all", "none", a written condition, a fitted rule (fit.rule) or a '
@@ -44,45 +72,124 @@ def resolve_policy(study: Study, policy: PolicySpec) -> tuple[tuple[Policy, ...]
         elif (word := part.strip().casefold()) in ("all", "none"):
             chances.append(np.full(len(study), word == "all"))
         else:
-            chances.append(_from_condition(study, index, part, caveats))
-    return (chances,), caveats
+            condition = parse_condition(part, map(str, study.frame.columns))
+            questions += _check_timing(study, index, condition.columns)
+            chances.append(_from_condition(study, index, condition, caveats))
+    asked = [question.caveat for question in questions]
+    return ResolvedPolicy((chances,), (*asked, *caveats), tuple(questions))
 
 
 def _require_known_in_time(study: Study, index: int, names: Sequence[str]) -> None:
-    roles = study.roles
-    later = {roles.outcome, roles.event, *roles.history(len(roles.stages) - 1)}
-    later |= {name for stage in roles.stages[index:] for name in (stage.treatment, stage.reward)}
-    if early := [name for name in names if name in later - set(roles.history(index))]:
-        at = f" at stage {index + 1}" if len(roles.stages) > 1 else ""
+    if early := [name for name in names if name in study.roles.known_only_later(index)]:
+        at = f" at stage {index + 1}" if len(study.roles.stages) > 1 else ""
         raise InputError(
             f"The policy uses {listing(early)}, which is not known when the treatment is chosen"
             f"{at}. Use only columns measured before then."
         )
 
 
-def _from_condition(study: Study, index: int, text: str, caveats: list[Caveat]) -> Array:
-    condition = parse_condition(text, map(str, study.frame.columns))
-    _require_known_in_time(study, index, condition.columns)
-    holds = condition.evaluate(without_missing_codes(study.frame, condition.columns, study.roles))
-    holds = holds.iloc[study.rows]
-    if outside := [name for name in condition.columns if name not in study.roles.history(index)]:
-        message = (
-            f"The policy uses {listing(outside)}, which is not among the covariates. Its value "
-            "is wrong if that was measured after treatment; if before, add it to the covariates."
-        )
-        caveats.append(Caveat("policy-outside-covariates", message, "value", withholds=True))
-    if undecided := int((holds.isna().to_numpy() & study.sample.stages[index].decided).sum()):
+def _source_columns(study: Study, index: int, column: pd.Series) -> list[str]:
+    """The column that a Series is, or was worked out from: pandas keeps its name."""
+    if (name := column.name) not in study.frame.columns:
+        return []
+    # A policy may simply be called after the treatment that it sets.
+    is_namesake = name == study.roles.stages[index].treatment
+    return [] if is_namesake and not column.equals(study.frame[name]) else [name]
+
+
+def _check_timing(study: Study, index: int, names: Sequence[str]) -> list[Question]:
+    """Refuse a column that is known to come later, and ask about one that may."""
+    _require_known_in_time(study, index, names)
+    roles, stage = study.roles, study.roles.stages[index]
+    outside = [name for name in names if name not in (*roles.history(index), stage.propensity)]
+    if not outside:
+        return []
+    text = (
+        f"The policy uses {listing(outside)}, which is not among the covariates. Its value "
+        "is wrong if that was measured after treatment; if before, add it to the covariates."
+    )
+    stages = list(roles.stages)
+    covariates = [*stage.covariates, *outside]
+    stages[index] = replace(stage, covariates=covariates, rule_covariates=stage.rule_columns)
+    label = "It was known before treatment: adjust for it"
+    reply = Reply(label, replace(roles, stages=stages), f"covariates={covariates!r}")
+    return [Question("policy-outside-covariates", text, (reply,))]
+
+
+def _from_condition(study: Study, index: int, condition: Condition, caveats: list[Caveat]) -> Array:
+    stage = study.sample.stages[index]
+    columns = without_missing_codes(study.frame, condition.columns, study.roles)
+    for item in stage.covariates:
+        if item.name in columns and (item.wild_below, item.wild_above) != (None, None):
+            columns[item.name] = item.read(study.frame[item.name])
+    holds = condition.evaluate(columns).iloc[study.rows]
+    if undecided := int((holds.isna().to_numpy() & stage.decided).sum()):
         message = (
             f"A missing value leaves the policy undecided for {undecided:,} people: not treated."
         )
         caveats.append(Caveat("policy-undecided", message, "value"))
-    return holds.to_numpy(dtype=bool, na_value=False)
+    treated = holds.to_numpy(dtype=bool, na_value=False)
+    if np.ptp(treated[stage.rows].astype(int)) == 0:
+        who, word = ("Everyone", "all") if treated[stage.rows][0] else ("Nobody", "none")
+        ranges = [
+            f" {item.name} runs from {number_text(item.low)} to {number_text(item.high)}."
+            for item in stage.covariates
+            if item.name in condition.columns and not item.levels
+        ]
+        message = (
+            f"{who} in the study meets “{condition.text}”.{''.join(ranges)} Check its numbers and "
+            f"units or, to treat {who.lower()}, choose that policy."
+        )
+        caveat = Caveat("condition-divides-nobody", message, "value", withholds=True)
+        caveats.append(caveat.with_python(f'that is "{word}"'))
+    return treated
+
+
+def _learned_here(study: Study, column: pd.Series) -> list[Caveat]:
+    if column.attrs.get("learned_on") != study.digest:
+        return []
+    message = (
+        "These are a rule's picks for the people that it was learned on, so their value here is "
+        "too good. Evaluate the rule itself (fit.rule), which is scored on held-out people."
+    )
+    return [Caveat("policy-learned-here", message, "value", withholds=True)]
+
+
+def _foresight(study: Study, index: int, chance: Array) -> list[Caveat]:
+    """Whether a policy predicts the outcome beyond the covariates and the arm.
+
+    The test is of the mean product of two residuals, the policy's and the outcome's, which is
+    near zero if either model is near right.
+    """
+    nuisance, stage = nuisance_of(study, 0), study.sample.stages[index]
+    rows = stage.decided & (nuisance.observation.complete > 0)
+    fixed = [np.array(0.5)] * len(study.sample.stages)
+    model = follow_policy(nuisance, nuisance.mean, fixed).scores[index].model
+    residual = (nuisance.observed_outcome[0] - own_arm(model, stage.treated)[0])[rows]
+    residual = pd.Series(residual).rank().to_numpy() - (len(residual) + 1) / 2  # tails cannot sway
+    favoured = chance > chance[rows].mean()
+
+    def is_clear(surprise: Array) -> bool:
+        products = study.sample.units.take(np.flatnonzero(rows)).totals(surprise * residual)
+        least = FORESIGHT_CORRELATION * np.linalg.norm(residual) * np.linalg.norm(spread)
+        return bool(abs(products.sum()) > max(FORESIGHT_ERRORS * np.linalg.norm(products), least))
+
+    spread = favoured[rows] - favoured[rows].mean()
+    if not is_clear(spread):
+        return []
+    fit = estimate_propensity(stage.history, favoured, rows, nuisance.splits, "auto", 0)
+    if not is_clear((favoured - fit.chance)[rows]):
+        return []
+    message = (
+        "The policy predicts the outcome better than the covariates can. Its value is wrong if it "
+        "uses anything measured after treatment. If all that it uses was known before, add that "
+        "to the covariates."
+    )
+    return [Caveat("policy-knows-outcome", message, "value", withholds=True)]
 
 
 def _from_column(study: Study, index: int, column: pd.Series) -> Array:
     stage, frame = study.sample.stages[index], study.frame
-    if column.name in frame.columns and column.equals(frame[column.name]):
-        _require_known_in_time(study, index, [str(column.name)])
     if column.index.equals(frame.index):
         column = column.iloc[study.rows]
     elif column.index.is_unique and frame.index.is_unique:
@@ -111,8 +218,8 @@ def _from_column(study: Study, index: int, column: pd.Series) -> Array:
     return chance
 
 
-def _from_rule(study: Study, rule: Rule) -> tuple[tuple[Policy, ...], list[Caveat]]:
-    stages, origin = study.sample.stages, rule.origin
+def _from_rule(study: Study, rule: Rule, same_people: bool | None) -> ResolvedPolicy:
+    stages = study.sample.stages
     if len(rule.stages) != len(stages):
         raise InputError(
             f"The rule has {len(rule.stages)} stage(s) and the study has {len(stages)}. "
@@ -121,67 +228,70 @@ def _from_rule(study: Study, rule: Rule) -> tuple[tuple[Policy, ...], list[Cavea
     swapped = [
         _is_swapped(part.arms, stage.arms) for part, stage in zip(rule.stages, stages, strict=True)
     ]
-    fixed = np.zeros((len(stages), len(study.frame)), dtype=bool)
     for index, part in enumerate(rule.stages):
         _require_known_in_time(study, index, [item.name for item in part.encoding.covariates])
-        recommended = rule.recommend(study.analysed, index + 1)
-        fixed[index, study.rows] = part.arms.read(recommended) == TREATED
+    fixed = np.zeros((len(stages), len(study.frame)), dtype=np.float32)
+    fixed[:, study.rows] = _picks(rule, study)
 
-    source, theirs, ours = _people_seen(study, rule)
-    if source is None or not len(ours):
-        versions = [fixed]
-        message = (
-            "This rule was learned on other data and is scored as it stands. If any of these "
-            "people were in that data, its value here is too good."
-        )
-        caveat = Caveat("rule-from-other-data", message, "value")
-    else:
-        nuisance = nuisance_of(source, origin.seed, origin.learner.cost)
-        versions = []
-        for policy in held_out_policies(nuisance, origin.learner):
-            versions.append(fixed.copy())
-            versions[-1][:, ours] = np.array(policy)[:, theirs]
-        count = int(np.isin(study.rows, ours).sum())
-        who = "these people" if count == len(study) else f"rows identical to {count:,} of these"
+    shared = shared_people(study, rule, same_people)
+    versions = [fixed]
+    if isinstance(shared, Shared):
+        versions = _held_out_where_shared(rule, fixed, shared)
+        count = int(np.isin(study.rows, shared.rows).sum())
+        who = "these people" if count == len(study) else f"{count:,} of these people"
         message = (
             f"This rule was learned on {who}, so its value is held out: they are scored by rules "
             "learned the same way without them."
         )
         caveat = Caveat("held-out", message, "value")
+    elif shared == "nobody":
+        message = "This rule was learned on other people, and is scored as it stands."
+        caveat = Caveat("rule-from-other-data", message, "value")
+    else:
+        message = (
+            "This is not exactly the data that the rule was learned on, and nothing shows whether "
+            "it has the same people. If it has, the value below is too good. Say which it is."
+        )
+        caveat = Caveat("rule-origin-unknown", message, "value", withholds=True).with_python(
+            "give quantile_ope same_people=False for new people, or same_people=True if the rule "
+            "was learned on any of these"
+        )
     flip = np.array(swapped)[:, None]
-    return tuple(list(version[:, study.rows] ^ flip) for version in versions), [caveat]
+    final, *policies = (
+        list(np.where(flip, 1 - version, version)[:, study.rows]) for version in (fixed, *versions)
+    )
+    is_held_out = isinstance(shared, Shared)
+    return ResolvedPolicy(tuple(policies), (caveat,), final=final if is_held_out else None)
 
 
-def _people_seen(study: Study, rule: Rule) -> tuple[Study | None, Array, Array]:
-    """The study that a rule was learned on, if it can be had, and the people both studies share:
-    their places in that study, and their rows in this one's frame.
-    """
-    origin, source = rule.origin, rule.learned_on
-    same_roles = origin.roles == study.roles
-    if origin.digest == (study.digest if same_roles else people_digest(study.frame, origin.roles)):
-        source = study if same_roles else Study.from_roles(study.frame, origin.roles)
-        return source, np.arange(len(source)), source.rows
-    if source is None:
-        return None, np.arange(0), np.arange(0)
-    # The frame was cut, added to or edited. A row is known by its values and, if others in the
-    # source have the same values, by its index too.
-    names = sorted(identifying_columns(origin.roles) & set(study.frame.columns))
-    theirs, ours = (row_hashes(each.analysed, names) for each in (source, study))
-    shared = theirs[pd.Index(theirs).duplicated()]
-    for hashes, each in ((theirs, source), (ours, study)):
-        labels = pd.util.hash_pandas_object(each.analysed.index).to_numpy()
-        hashes += labels * np.isin(hashes, shared)
-    distinct, first = np.unique(theirs, return_index=True)
-    places = pd.Index(distinct).get_indexer(ours)
-    return source, first[places[places >= 0]], study.rows[places >= 0]
+def _held_out_where_shared(rule: Rule, fixed: Array, shared: Shared) -> list[Array]:
+    """Versions of ``fixed``, by stage and row, in which the rule's own people are held out."""
+    origin, source = rule.origin, shared.source
+    nuisance = nuisance_of(source, origin.seed, origin.learner.cost)
+    versions = []
+    for policy in held_out_policies(nuisance, origin.learner, _picks(rule, source)):
+        versions.append(fixed.copy())
+        versions[-1][:, shared.rows] = np.array(policy)[:, shared.places]
+    return versions
+
+
+def _picks(rule: Rule, study: Study) -> list[Array]:
+    """By stage, whom the rule gives its own treated arm, among those who had the decision."""
+    pairs = enumerate(zip(rule.stages, study.sample.stages, strict=True), start=1)
+    return [
+        (part.arms.read(rule.recommend(study.analysed, number)) == TREATED) & stage.decided
+        for number, (part, stage) in pairs
+    ]
 
 
 def _is_swapped(own: Arms, other: Arms) -> bool:
     """Whether the same two arms have changed places between a rule and a study."""
-    mine, theirs = (
-        [set(map(label_key, labels)) for labels in (arms.treated, arms.control)]
-        for arms in (own, other)
-    )
+    labels = [*other.treated, *other.control]
+    mine = [
+        {ByLabel(zip(labels, labels, strict=True)).get(label) for label in arm}
+        for arm in (own.treated, own.control)
+    ]
+    theirs = [set(other.treated), set(other.control)]
     if mine not in (theirs, theirs[::-1]):
         raise InputError(
             f"The rule chooses between {own.name(True)} and {own.name(False)}, but the study "

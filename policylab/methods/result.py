@@ -11,6 +11,7 @@ from policylab.core import limits
 from policylab.core.arrays import Array, computed, repeatable
 from policylab.core.caveats import Caveat
 from policylab.core.errors import InputError
+from policylab.core.questions import Question
 from policylab.core.study import Study
 from policylab.methods import diagnostics
 from policylab.methods.comparison import Comparison, Verdict
@@ -65,6 +66,11 @@ class Result(ABC):
     @property
     @abstractmethod
     def uses_quantiles(self) -> bool: ...
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        """What the user must settle before there can be a verdict."""
+        return self.study.questions
 
     @property
     def _resamples(self) -> int:

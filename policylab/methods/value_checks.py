@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from policylab.core.arrays import Array
 from policylab.core.caveats import Caveat
@@ -10,17 +11,42 @@ from policylab.core.columns import number_text
 from policylab.core.errors import listing
 from policylab.methods.comparison import Comparison
 from policylab.methods.diagnostics import overlap, unfollowed_share
+from policylab.methods.evaluation import Evaluation
 
 UNLIKELY_SHARE = (0.05, 0.01)  # more than the first withholds the verdict; than the second, warns
 EFFECTIVE_SIZE = (15, 40)
 PEOPLE_IN_TAIL = (4, 10)
 WEIGHT_ERRORS = 5.0
 POINT_MASS = 0.05
+# A rule flatters itself on its own people, so one that shows less than this share of its held-out
+# gain there is not the rule that was checked. A higher share would doubt sound rules by chance.
+LEAST_GAIN_SHOWN = 0.5
 
 
 def _policy_name(name: str, comparison: Comparison) -> str:
     names = {comparison.name: f"the {name}", "all": "treating everyone", "none": "treating nobody"}
     return names.get(name, "treating at random" if name == "random" else f"'{name}'")
+
+
+def final_rule_caveats(
+    comparison: Comparison, table: pd.DataFrame, tau: float | None
+) -> Iterator[Caveat]:
+    """Whether the final rule bears out a win by its stand-ins, which ``table`` measures."""
+    if comparison.final is None or comparison.verdict(table).kind != "personalise":
+        return
+    final = Evaluation(comparison.nuisance, (comparison.final,), comparison.estimator)
+    (own,) = final.mean.value if tau is None else final.distribution.quantile(np.array([tau]))
+    direction = comparison.nuisance.sample.direction
+    best_rival = (direction * table.loc[comparison.affordable_rivals, "estimate"]).max()
+    held_out_gain = direction * table.loc[comparison.name, "estimate"] - best_rival
+    if direction * own - best_rival < LEAST_GAIN_SHOWN * held_out_gain:
+        message = (
+            "Rules learned from parts of the data beat their rivals on held-out people, but the "
+            "final rule shows little of that gain even on its own people, so the held-out value "
+            "does not describe it. A few extreme covariate values can do this. Check them, or try "
+            "another form of rule."
+        )
+        yield Caveat("rule-falls-short", message, "value", withholds=True)
 
 
 def follow_up_caveats(comparison: Comparison, tau: float | None) -> Iterator[Caveat]:

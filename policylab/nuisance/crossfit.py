@@ -26,6 +26,8 @@ from policylab.nuisance.targets import Targets
 PREDICTION_ROWS = 2_000
 MOST_ROWS_KEPT = 5_000  # for larger training sets, screening features costs too much memory to keep
 
+Fitter = Callable[[OutcomeModels, Array, Array], Predictor]  # given training rows and their weights
+
 
 @dataclass(frozen=True, eq=False)
 class Nuisance:
@@ -68,7 +70,11 @@ class Nuisance:
 
     @cached
     def observed_outcome(self) -> Array:
-        return self.observation.uncensored(self.outcome[None])
+        if self.observation.censoring is None:
+            return self.outcome[None]
+        # Measured from the earliest time, so that where the clock starts changes nothing.
+        start = self.outcome.min()
+        return self.observation.uncensored(self.outcome[None] - start) + start
 
     def observed_steps(self) -> Array:
         """Whether each outcome is at most each knot."""
@@ -92,7 +98,7 @@ class Nuisance:
         """Model values that follow the decision at ``index``, under each of its arms."""
         return self._cross_fit(
             index,
-            lambda models, rows: models.expected(values[:, rows]),
+            lambda models, rows, weight: models.expected(values[:, rows], weight),
             self.observation.staying_weight(index),
         )
 
@@ -102,9 +108,8 @@ class Nuisance:
         def train() -> Predictor:
             index = len(self.sample.stages) - 1
             weight = self.observation.complete if quantiles else self.observation.recorded
-            rows = self._training_rows(index, np.arange(len(self.sample)), weight)
             fit = self._cdf_fitter() if quantiles else self._fit_mean
-            return fit(self._models(index, -1, rows), rows)
+            return self._train(index, -1, np.arange(len(self.sample)), fit, weight)
 
         return self.shared.get(("new people", quantiles), train)
 
@@ -117,31 +122,32 @@ class Nuisance:
         settings = self.outcome_model, self.cost, self.seed
         return Nuisance(sample, [(everyone, everyone)], propensities, observation, *settings)
 
-    def _fit_mean(self, models: OutcomeModels, rows: Array) -> Predictor:
-        weight = np.maximum(self.observation.recorded[rows], 1e-9)
+    def _fit_mean(self, models: OutcomeModels, rows: Array, weight: Array) -> Predictor:
         return models.mean(self.observed_outcome[0, rows], weight)
 
-    def _cdf_fitter(self) -> Callable[[OutcomeModels, Array], Predictor]:
+    def _cdf_fitter(self) -> Fitter:
         y, thresholds = self.grid.modelling_scale(stream(self.seed, "ties"))
-        weight = self.observation.complete
-        return lambda models, rows: models.cdf(y[rows], weight[rows], thresholds, self.grid.is_tied)
+        tied = self.grid.is_tied
+        return lambda models, rows, weight: models.cdf(y[rows], weight, thresholds, tied)
 
-    def _training_rows(self, index: int, rows: Array, weight: Array) -> Array:
+    def _train(self, index: int, fold: int, rows: Array, fit: Fitter, weight: Array) -> Predictor:
+        """Fit on those of ``rows`` who had the decision and whose outcome counts.
+
+        A small training set may have nobody like that. Everyone then counts equally, which gives
+        a poor model but leaves the doubly robust score unbiased.
+        """
         usable = self.sample.stages[index].decided[rows] & (weight[rows] > 0)
-        return at_most(rows[usable] if usable.sum() > 1 else rows, MOST_TRAINING_ROWS)
+        if usable.sum() < 2:
+            usable, weight = np.ones(len(rows), dtype=bool), np.ones(len(weight))
+        rows = at_most(rows[usable], MOST_TRAINING_ROWS)
+        return fit(self._models(index, fold, rows), rows, weight[rows])
 
-    def _cross_fit(
-        self,
-        index: int,
-        fit: Callable[[OutcomeModels, Array], Predictor],
-        weight: Array,
-    ) -> Array:
+    def _cross_fit(self, index: int, fit: Fitter, weight: Array) -> Array:
         index %= len(self.sample.stages)
         stage = self.sample.stages[index]
         table = np.empty(0)
         for fold, (train, test) in enumerate(self.splits):
-            rows = self._training_rows(index, train, weight)
-            predict = fit(self._models(index, fold, rows), rows)
+            predict = self._train(index, fold, train, fit, weight)
             for piece in np.array_split(test, len(test) // PREDICTION_ROWS + 1):
                 values = predict(stage.history[piece])
                 if not table.size:

@@ -1,23 +1,29 @@
 """Weights for outcomes that are missing or censored: one over the chance of being observed."""
 
 from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from policylab.core.arrays import Array
+from policylab.core.attrition import last_decisions
 from policylab.core.memo import cached
 from policylab.core.sample import Decision, Sample
 from policylab.nuisance.censoring import Censoring, fit_censoring
 from policylab.nuisance.propensity import Splits, estimate_propensity
 
 TIME_STEPS = np.arange(1, 25) / 25
+# A missing decision was due if this share of similar people with an outcome had one. It is high
+# because an empty cell usually means that there was no decision to make.
+DECISION_WAS_DUE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class Staying:
     """Staying in the study after one decision.
 
-    Someone whose outcome is missing left after their last decision, and has ``weight`` 0 there.
+    Someone whose outcome is missing is lost after their last decision, and has ``weight`` 0 there.
     ``chance`` is everyone's chance of staying under each arm, control first.
     """
 
@@ -83,22 +89,61 @@ class Observation:
 
 
 def fit_observation(sample: Sample, splits: Splits, seed: int) -> Observation:
-    unaccounted = np.isnan(sample.outcome)
-    staying: list[Staying | None] = []
-    for stage in reversed(sample.stages):
-        left = unaccounted & stage.decided
-        staying.insert(0, _fit_staying(stage, ~left, splits, seed) if left.any() else None)
-        unaccounted = unaccounted & ~left
+    staying = tuple(
+        _fit_staying(sample, index, splits, seed) for index in range(len(sample.stages))
+    )
     if sample.censored is None or not sample.censored.any():
-        return Observation(sample, tuple(staying))
-    return Observation(sample, tuple(staying), fit_censoring(sample, sample.censored, seed))
+        return Observation(sample, staying)
+    return Observation(sample, staying, fit_censoring(sample, sample.censored, seed))
 
 
-def _fit_staying(stage: Decision, stayed: Array, splits: Splits, seed: int) -> Staying:
-    # Always adjusted for: held-out loss would miss a weak dependence that still biases.
-    fits = [
-        estimate_propensity(stage.history, stayed, stage.arm == arm, splits, "logistic", seed)
-        for arm in (0, 1)
+def _fit_staying(sample: Sample, index: int, splits: Splits, seed: int) -> Staying | None:
+    """The chance of staying after a decision is the product over the steps at which to be lost."""
+    stage = sample.stages[index]
+    is_last_decision = last_decisions([each.decided for each in sample.stages]) == index
+    lost = np.isnan(sample.outcome) & is_last_decision
+    if not lost.any():
+        return None
+    steps = [_Step(stage.history, stage.decided, lost)]
+    if index + 1 < len(sample.stages):
+        steps = _steps_to(sample.stages[index + 1], stage, is_last_decision, lost, splits, seed)
+    weight, chance = 1.0 * ~lost, np.ones((2, len(sample)))
+    for step, arm in product(steps, (0, 1)):
+        at_risk = step.at_risk & (stage.arm == arm)
+        if (at_risk & step.lost).any():
+            # Always adjusted for: held-out loss would miss a weak dependence that still biases.
+            fit = estimate_propensity(step.history, ~step.lost, at_risk, splits, "logistic", seed)
+            weight = np.divide(weight, fit.received, out=weight, where=~lost)
+            chance[arm] *= np.where(step.at_risk, fit.chance, 1)
+    return Staying(weight, chance)
+
+
+class _Step(NamedTuple):
+    """Of the people ``at_risk``, those who stay stand in for those ``lost`` with their history."""
+
+    history: Array
+    at_risk: Array
+    lost: Array
+
+
+def _steps_to(
+    following: Decision, stage: Decision, stopped: Array, lost: Array, splits: Splits, seed: int
+) -> list[_Step]:
+    """The ways to have no outcome, and no decision after ``stage``.
+
+    Someone may leave before anything more is recorded. Or they are seen again, and then either
+    leave before a decision that was due, or need none, as a responder does, and lack only the
+    outcome. Only people in the same position can stand in for them.
+    """
+    gone = following.left_before
+    present = stage.decided & ~gone
+    was_due = ~stopped
+    if (present & lost).any():
+        known = present & ~lost
+        fit = estimate_propensity(following.history, ~stopped, known, splits, "logistic", seed)
+        was_due = was_due | (lost & (fit.chance > DECISION_WAS_DUE))
+    return [
+        _Step(stage.history, stage.decided, gone),
+        _Step(following.history, present & was_due, lost),
+        _Step(following.history, present & ~was_due, lost),
     ]
-    weight = stayed / (fits[0].received * fits[1].received)
-    return Staying(weight, np.stack([fit.chance for fit in fits]))

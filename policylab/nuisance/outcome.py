@@ -64,14 +64,13 @@ class OutcomeModels:
 
         return predict
 
-    def expected(self, values: Array) -> Predictor:
+    def expected(self, values: Array, weight: Array) -> Predictor:
         """Regress values modelled at a later stage, a row per target, on this stage's history.
 
         Several targets are points on one distribution function. Their average gives an index,
         and each is then a smooth function of that index.
         """
-        ones = np.ones(values.shape[1])
-        fit = fit_by_arm(self._candidates, self._treated, values.mean(axis=0, dtype=float), ones)
+        fit = fit_by_arm(self._candidates, self._treated, values.mean(axis=0, dtype=float), weight)
         if len(values) == 1:
             return lambda x: fit.predict(x[:, self._terms])[:, None]
         index = fit.predict(self._candidates.x)
@@ -86,7 +85,10 @@ class OutcomeModels:
         for arm, rows in enumerate(arms):
             basis = hinges(index[arm, rows], arm)
             ridge = np.diag([1e-9, 1e-4, *[1e-3] * len(INDEX_KNOTS)])
-            slopes.append(np.linalg.solve(basis @ basis.T + ridge, basis @ values[:, rows].T).T)
+            weighted = basis * weight[rows]
+            slopes.append(
+                np.linalg.solve(weighted @ basis.T + ridge, weighted @ values[:, rows].T).T
+            )
 
         def predict(x: Array) -> Array:
             at = fit.predict(x[:, self._terms])

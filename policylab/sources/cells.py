@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from policylab.core.columns import fold_case
 from policylab.core.errors import listing
+from policylab.core.labels import label_keys
 
 MISSING = frozenset(
     {"", ".", "..", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat"}
@@ -34,14 +34,15 @@ def is_missing(cells: pd.Series) -> pd.Series:
 def merge_labels(labels: pd.Series, counts: np.ndarray, name: str, notes: list[str]) -> pd.Series:
     """Give labels that differ only in case or a final full stop their commonest spelling.
 
-    Genotypes such as AA, Aa and aa stay apart, as `fold_case` decides.
+    Labels whose case is their meaning, such as A and a, stay apart: `label_keys` decides.
     """
     plain = labels if labels.dropna().str.isascii().all() else labels.str.normalize("NFKC")
     plain = plain.str.removesuffix(".")
     # Checked in bulk first, since a column of ids has a million labels and nothing to merge.
     if plain.str.lower().nunique() == labels.nunique():
         return labels
-    key = plain.map(fold_case, na_action="ignore")
+    spellings = plain.dropna().unique().tolist()
+    key = plain.map(dict(zip(spellings, label_keys(spellings), strict=True)))
     if key.nunique() == labels.nunique():
         return labels
     uses = pd.Series(counts, labels.index).groupby(labels).transform("sum")

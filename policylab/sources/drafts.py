@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
-from policylab.core.columns import label_text
 from policylab.core.errors import InputError, listing
+from policylab.core.labels import label_text
 from policylab.core.roles import Label, Roles, Stage
 from policylab.core.study import Study
 
@@ -35,12 +35,16 @@ class Draft:
     higher_is_better: bool | None = None
     good_outcome: Label | None = None
     cluster: str | None = None
+    independent: bool = False
     event: str | None = None
-    event_value: Label | None = None
+    event_value: tuple[Label, ...] = ()
+    blank_is_censored: bool | None = None
     horizon: float | None = None
     where: str | None = None
     categorical: tuple[str, ...] = ()
     missing_codes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    real_values: tuple[str, ...] = ()
+    left_early: bool | None = None
     products: tuple[tuple[str, str], ...] = ()
     propensity_model: Any = Roles.propensity_model
     outcome_model: str = Roles.outcome_model
@@ -52,8 +56,9 @@ class Draft:
         roles = study.roles
         codes = {name: tuple(map(label_text, own)) for name, own in roles.missing_codes.items()}
         draft = cls(**{**vars(roles), "stages": (), "missing_codes": codes})
-        if roles.event is not None and roles.event_value is None:
-            draft = replace(draft, event_value=1)
+        is_in_doubt = any(question.code == "event-direction" for question in study.questions)
+        events = study.event_coding.events if study.event_coding and not is_in_doubt else ()
+        draft = replace(draft, event_value=events)
         for index, (stage, decision) in enumerate(
             zip(roles.stages, study.sample.stages, strict=True)
         ):
@@ -71,6 +76,12 @@ class Draft:
             )
             draft = replace(draft, stages=(*draft.stages, answers))
         return draft
+
+    def without_replies(self) -> "Draft":
+        """What was settled about one file's values does not hold for another's."""
+        return replace(
+            self, independent=False, blank_is_censored=None, real_values=(), left_early=None
+        )
 
     def known(self, index: int) -> tuple[str, ...]:
         """All that is known when the decision at ``index`` (counted from 0) is made."""
@@ -102,7 +113,7 @@ class Draft:
             yield "the outcome"
         elif self.higher_is_better is None:
             yield "which outcome is better"
-        if self.event is not None and self.event_value is None:
+        if self.event is not None and not self.event_value:
             yield "which value means an event"
 
     def roles(self) -> Roles:

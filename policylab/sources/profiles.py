@@ -7,16 +7,12 @@ from typing import Literal
 import pandas as pd
 
 from policylab.core import limits
+from policylab.core.names import ANY_ID, name_words
 
 Kind = Literal[
     "number", "category", "yes-no", "id", "date", "constant", "free text", "numbers with stray text"
 ]
 
-_ID_NAME = re.compile(
-    r"(^| )(id|uuid|mrn|identifier)( \d+)?$|^id |^(who|seqn|pidnum|index|row|row name|obs)$"
-    r"|^(u?subj|subject|pat|patient|participant|person|record|case|customer|user|respondent|pt)"
-    r" ?(id|no|nr|num|number|code)?$|^(p|study|row)id$"
-)
 _DATE_NAME = re.compile(r"(^| )(date|dob|datum|fecha|timestamp|birthdate)( |$)")
 _DATE = (
     r"(?:\d{1,2}[-/.]\d{1,2}[-/.]\d\d(?:\d\d)?|\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
@@ -48,12 +44,6 @@ def describe_columns(frame: pd.DataFrame) -> dict[str, ColumnProfile]:
     return profiles
 
 
-def name_words(name: object) -> str:
-    """A column's name as lower-case words, so that "month12BMI" is "month 12 bmi"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
-
-
 def _count_distinct(values: pd.Series) -> int:
     if values.dtype.kind == "f" and len(values):
         # Sorting a million measurements is several times quicker than hashing them.
@@ -70,7 +60,7 @@ def _kind(words: str, values: pd.Series, distinct: int) -> Kind:
         return "date"
     if distinct == 2:
         return "yes-no"
-    if _ID_NAME.search(words):
+    if ANY_ID.search(words):
         return "id"
     if isinstance(values.dtype, pd.CategoricalDtype):
         return "category"

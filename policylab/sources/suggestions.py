@@ -10,15 +10,11 @@ from typing import Any
 
 import pandas as pd
 
-from policylab.core.conditions import fold_label
 from policylab.core.errors import require_choice
-from policylab.sources.profiles import ColumnProfile, describe_columns, name_words
+from policylab.core.names import any_word, name_words
+from policylab.sources.profiles import ColumnProfile, describe_columns
 
 __all__ = ["ColumnProfile", "Suggestion", "describe_columns", "suggest_arms", "suggest_roles"]
-
-
-def _any_word(words: str) -> re.Pattern[str]:
-    return re.compile(rf"(?:^| )(?:{words})(?: |$)")
 
 
 # Each list runs from the surest sign to the weakest.
@@ -26,28 +22,30 @@ _TREATMENT_NAMES = [
     re.compile(r"^(treatment|treat|trt|tx|rx|study|randomi[sz]ed)? ?arms?$"),
     re.compile(r"^(treatment|treat|treated|trt|tx|rx|therapy|intervention)( group| 1| 01 [ap])?$"),
     re.compile(r"^(group|allocation|assignment|assigned|exposure|condition|segment|a|a 1)$"),
-    _any_word("arm|treatment|treated|treat|trt|therapy|intervention|allocation|exposed"),
+    any_word("arm|treatment|treated|treat|trt|therapy|intervention|allocation|exposed"),
     re.compile(r"^(w|t|z|d|action|drug|variant|behandlung|gruppe|tratamiento|traitement)$"),
 ]
 _OUTCOME_NAMES = [
     re.compile(r"^(outcome|y|primary outcome|endpoint)$"),
-    _any_word("outcome|endpoint|response|reward|^y(?! 0)"),
-    _any_word("change|chg|aval|improvement|spend|revenue|result|final"),
+    any_word("outcome|endpoint|response|reward|^y(?! 0)"),
+    any_word("change|chg|aval|improvement|spend|revenue|result|final"),
 ]
-_EVENT_NAME = re.compile(r"^(event|status|cens|died|dead|death|observed)$|(^| )event$")
-_TIME_NAME = _any_word("time|futime|days|weeks|months|survival|os|pfs|tte|duration")
+_EVENT_NAME = re.compile(
+    r"^(event|status|cens|cnsr|censor|censored|died|dead|death|observed)$|(^| )event$"
+)
+_TIME_NAME = any_word("time|futime|days|weeks|months|survival|os|pfs|tte|duration")
 _BASELINE_NAME = re.compile(
     r"(?:^| )(?:baseline|basval|base|bl|pre|prior|initial|screening|start|age|sex|gender|male"
     r"|female|race|ethnic|ethnicity|hisp|hispanic|black|educ|education|nodegree|marital|married"
     r"|marr|site|centre|center|region|country|height|stratum|strata|strat|history)(?: |$)"
     r"|^[xs] \d+$|^x$"
 )
-_LATER_NAME = _any_word(
+_LATER_NAME = any_word(
     r"post|after|end|final|follow|followup|fu|change|chg|delta|diff|outcome|response|death"
     r"|discharge|event|adverse|reaction|last|exit|(?:week|wk|month|day|visit|year) [1-9]\d*"
     r"|[1-9]\d* (?:weeks?|months?|days?)|stage 2"
 )
-_CONTROL_LABEL = _any_word(
+_CONTROL_LABEL = any_word(
     "control|ctrl|placebo|none|no|not|non|false|usual|standard|soc|sham|untreated|unexposed|pbo"
 )
 _UNUSABLE = {
@@ -163,7 +161,7 @@ def suggest_arms(column: pd.Series) -> tuple[Any, Any]:
     labels = column.dropna().drop_duplicates()
     labels = labels.sort_values(key=(lambda s: s.map(str)) if labels.dtype == object else None)
     arms = labels.tolist()
-    named = [arm for arm in arms if _CONTROL_LABEL.search(name_words(fold_label(arm)))]
+    named = [arm for arm in arms if _CONTROL_LABEL.search(name_words(str(arm).casefold()))]
     control = (named or arms)[0]
     return next(arm for arm in arms if arm != control), control
 

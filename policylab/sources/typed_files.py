@@ -11,8 +11,9 @@ import pandas as pd
 import pyarrow as pa
 
 from policylab.core.columns import widened
-from policylab.core.conditions import fold_label, quote_value
+from policylab.core.conditions import quote_value
 from policylab.core.errors import InputError, listing
+from policylab.core.labels import label_keys
 from policylab.sources.columns import type_columns
 from policylab.sources.layout import unique_names
 from policylab.sources.numerals import to_numbers, whole_if_possible
@@ -127,10 +128,11 @@ def _labelled(column: pd.Series, labels: Mapping[Any, str], notes: list[str]) ->
         return column
     if len(names) < len(codes) and column.dtype.kind in "iuf":
         return _partly_labelled(column, names, notes)
-    uses = Counter(fold_label(names.get(code, code)) for code in codes)
-    for code in codes:
+    keys = label_keys([names.get(code, code) for code in codes])
+    uses = Counter(keys)
+    for code, key in zip(codes, keys, strict=True):
         name = names.get(code, str(code))
-        names[code] = name if uses[fold_label(name)] == 1 else f"{name} ({quote_value(code)})"
+        names[code] = name if uses[key] == 1 else f"{name} ({quote_value(code)})"
     categories = pd.Series([names[code] for code in codes], dtype="str")
     # R writes a factor of numbers as labels such as "0" and "1"; `sex == 1` should still work.
     numbers = to_numbers(categories)

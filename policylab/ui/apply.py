@@ -11,8 +11,9 @@ import streamlit as st
 
 from policylab.analysis import Results
 from policylab.core.columns import number_text
-from policylab.core.encoding import Covariate
+from policylab.core.encoding import Covariate, Encoding
 from policylab.core.errors import listing
+from policylab.core.new_people import population_filter
 from policylab.core.rules import Rule
 from policylab.core.saving import load_rule
 from policylab.export.markup import block_html
@@ -26,7 +27,7 @@ from policylab.ui.shell import show_context
 from policylab.views.blocks import Table, Text
 from policylab.views.context import arms_compared
 from policylab.views.numbers import share
-from policylab.views.person import person_view, prediction_view
+from policylab.views.person import exclusion, no_advice, person_view, prediction_view
 
 SAVED = "A saved rule"
 ROWS_SHOWN = 20
@@ -68,25 +69,54 @@ def choose_stage(rule: Rule) -> int:
 
 
 def one_person(results: Results, rule: Rule, stage: int) -> None:
-    study, origin = results.study, rule.origin
-    needed = rule.stages[stage - 1].encoding.covariates
+    study, origin, part = results.study, rule.origin, rule.stages[stage - 1]
     no_prediction = _why_no_prediction(results, rule, stage)
-    adjusted = () if no_prediction else study.sample.stages[-1].history_encoding.covariates
-    others = [item for item in adjusted if item.name not in {own.name for own in needed}]
+    history = study.sample.stages[-1].history_encoding
+    needed = {item.name for item in part.encoding.covariates}
+    others = [item for item in history.covariates if not no_prediction and item.name not in needed]
     form, answer = st.columns([2, 3], gap="large")
     with form:
         st.caption("Values start at the study's median or commonest. Clear any that is not known.")
-        values = _fields(needed, origin.digest)
+        values = _fields(part.encoding.covariates, part.encoding, origin.digest)
         if others:
             st.caption("Not in the rule, and used only for the predicted outcome:")
-            values |= _fields(others, origin.digest)
+            values |= _fields(others, history, origin.digest)
+        # Everyone studied had one value of these, so they say whom the rule is for.
+        alike = [item for item in part.population if item.is_constant and item.name not in values]
+        rule, is_like_them = _ask_population(rule, alike, set(values))
     person = pd.DataFrame([values])
     with answer:
+        if not is_like_them:
+            note = "The rule is only for people like those studied. Tick the box if this is one."
+            render([no_advice(note)], "person")
+            return
         render(person_view(rule, person, stage), "person")
         if no_prediction:
             render([Text(no_prediction, "note")], "prediction")
-        else:
+        elif exclusion(rule, person, stage) is None:
             render(prediction_view(study, person, results.analysis.seed), "prediction")
+
+
+def _ask_population(rule: Rule, alike: list[Covariate], typed: set[str]) -> tuple[Rule, bool]:
+    """Ask about whatever marks out the study's people and has no field of its own.
+
+    Returns the rule with only what is left for it to check, and the answer.
+    """
+    origin = rule.origin
+    marks = [
+        f"{item.name} is {item.levels[0] if item.levels else number_text(item.low)}"
+        for item in alike
+    ]
+    if (where := population_filter(origin.roles)) and not set(where.columns) <= typed:
+        marks = [
+            where.text,
+            *(m for m, i in zip(marks, alike, strict=True) if i.name not in where.columns),
+        ]
+        rule = replace(rule, origin=replace(origin, roles=replace(origin.roles, where=None)))
+    if not marks:
+        return rule, True
+    label = f"This person is like those studied: {literal('; '.join(marks))}"
+    return rule, st.checkbox(label, key=f"person-{origin.digest}-{marks}", persist_state="session")
 
 
 def _why_no_prediction(results: Results, rule: Rule, stage: int) -> str:
@@ -107,16 +137,18 @@ def _same_question(rule: Rule, results: Results) -> bool:
     return replace(rule.origin.roles, propensity_model=roles.propensity_model) == roles
 
 
-def _fields(covariates: Sequence[Covariate], digest: str) -> dict[str, Any]:
+def _fields(covariates: Sequence[Covariate], encoding: Encoding, digest: str) -> dict[str, Any]:
     values = {}
     for start in range(0, len(covariates), 2):
         for item, column in zip(covariates[start : start + 2], st.columns(2), strict=False):
             with column:
-                values[item.name] = _field(item, f"person-{digest}-{bool(item.levels)}-{item.name}")
+                is_two_valued = encoding.is_two_valued(item.name)
+                key = f"person-{digest}-{bool(item.levels)}-{is_two_valued}-{item.name}"
+                values[item.name] = _field(item, is_two_valued, key)
     return values
 
 
-def _field(item: Covariate, key: str) -> Any:
+def _field(item: Covariate, is_two_valued: bool, key: str) -> Any:
     shared: dict[str, Any] = {"placeholder": "not known", "key": key, "persist_state": "session"}
     # A widget can be cleared only if its own default is empty, so the start is set apart from it.
     if item.levels:
@@ -124,6 +156,9 @@ def _field(item: Covariate, key: str) -> Any:
         usual = next((text for text in labels if text == item.levels[int(item.fill)]), None)
         st.session_state.setdefault(key, usual)
         return st.selectbox(literal(item.name), labels, index=None, **shared)
+    if is_two_valued:
+        st.session_state.setdefault(key, item.fill)
+        return st.selectbox(literal(item.name), [item.low, item.high], None, number_text, **shared)
     st.session_state.setdefault(
         key, float(f"{item.fill:.4g}") if item.fill % 1 else float(item.fill)
     )
@@ -140,6 +175,8 @@ def _field(item: Covariate, key: str) -> Any:
 
 def many_people(rule: Rule, stage: int) -> None:
     needed = [item.name for item in rule.stages[stage - 1].encoding.covariates]
+    if where := population_filter(rule.origin.roles):
+        needed = list(dict.fromkeys([*needed, *where.columns]))
     wanted = f"It needs the columns {listing(needed, 30)}, in any order. " * bool(needed)
     render([Text(f"A row per person. {wanted}Other columns are kept as they are.")], "file-help")
     file = st.file_uploader("New people (CSV, Excel, SPSS, Stata, SAS or Parquet)", key="people")
@@ -160,8 +197,11 @@ def many_people(rule: Rule, stage: int) -> None:
         type="primary",
         on_click="ignore",
     )
-    choice, stability, flags, _ = table.columns[-4:]
+    choice, stability, flags, evidence = table.columns[-4:]
     shown = table.head(ROWS_SHOWN)[[choice, stability, flags, *table.columns[:-4]]]
+    shown[choice] = (
+        shown[choice].astype(object).where(table[evidence] == rule.short_verdict, "No advice")
+    )
     shown[stability] = shown[stability].map(share)
     shown = shown.astype(object).fillna("").set_axis(pd.RangeIndex(1, len(shown) + 1, name="Row"))
     extent = f"The first {ROWS_SHOWN} of {len(table):,} rows." * (len(table) > ROWS_SHOWN)

@@ -9,7 +9,8 @@ import pandas as pd
 import streamlit as st
 
 from policylab.analysis import Source
-from policylab.core.columns import label_key, label_text, read_labels
+from policylab.core.columns import read_labels
+from policylab.core.labels import label_text
 from policylab.core.memo import cached
 from policylab.core.roles import Label
 from policylab.sources.drafts import Draft
@@ -131,10 +132,3 @@ def current_form() -> Form:
 
 def worded(labels: Iterable[Label]) -> dict[Label, str]:
     return {label: label_text(label) for label in labels}
-
-
-def among_labels(wanted: Iterable[Label | None], labels: Sequence[Label]) -> list[Label]:
-    """Those of ``wanted`` that are among ``labels``, in the spelling that they have there."""
-    present = {label_key(label): label for label in labels}
-    keys = [label_key(label) for label in wanted if label is not None]
-    return [present[key] for key in keys if key in present]

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from policylab.core.columns import label_text
 from policylab.core.errors import listing
+from policylab.core.labels import among_labels, label_text
 from policylab.core.roles import OUTCOME_MODELS, PROPENSITY_MODELS
 from policylab.sources.drafts import Draft
 from policylab.ui.controls import MODEL_NAMES
-from policylab.ui.data_form import Form, among_labels, worded
+from policylab.ui.data_form import Form
 from policylab.ui.data_stages import starting_stage
 from policylab.ui.render import literal
 
@@ -124,9 +124,14 @@ def ask_survival(form: Form, draft: Draft) -> Draft:
         return draft
     with boxes[1]:
         labels = form.labels(event, draft.missing_codes)
-        chosen = among_labels([start.event_value] if event == start.event else [], labels)
-        value = form.choice(
-            "Value that means an event", worded(labels), next(iter(chosen), None), event
+        value = form.several(
+            "Value that means an event",
+            labels,
+            among_labels(start.event_value if event == start.event else [], labels),
+            event,
+            format_func=label_text,
+            placeholder="Choose",
+            help="One or several. Every other value means that follow-up ended first.",
         )
     horizon = boxes[2].number_input(
         "Horizon",
@@ -137,6 +142,36 @@ def ask_survival(form: Form, draft: Draft) -> Draft:
         **form.kept("horizon"),
     )
     return replace(draft, event=event, event_value=value, horizon=horizon)
+
+
+def ask_replies(form: Form, draft: Draft) -> Draft:
+    """Earlier replies to questions about the data, each of which can be taken back."""
+    start = form.start
+    real = form.columns(
+        "Columns whose extreme values are real",
+        start.real_values,
+        help="Otherwise a value far from all the others, or a code such as -99, counts as missing.",
+    )
+    draft = replace(draft, real_values=real)
+    for name, wording in _replies(start).items():
+        applies = name != "blank_is_censored" or draft.event == start.event
+        if applies and st.checkbox(wording.capitalize(), True, **form.kept("reply", name)):
+            draft = replace(draft, **{name: getattr(start, name)})
+    return draft
+
+
+def _replies(draft: Draft) -> dict[str, str]:
+    """The wording of each reply that has been given, by its field."""
+    given = {}
+    if draft.independent:
+        given["independent"] = "rows that look related are independent"
+    if draft.blank_is_censored is not None:
+        meaning = "no event" if draft.blank_is_censored else "not known"
+        given["blank_is_censored"] = f"an empty event cell means {meaning}"
+    if draft.left_early is not None:
+        fate = "left the study" if draft.left_early else "needed no decision"
+        given["left_early"] = f"people with no later decision and no outcome {fate}"
+    return given
 
 
 def ask_models(form: Form, draft: Draft, seed: int) -> tuple[Draft, int]:
@@ -171,8 +206,10 @@ def in_use(draft: Draft) -> str:
         f"a survival time, with events in '{draft.event}'": draft.event,
         f"categories {listing(draft.categorical)}": draft.categorical,
         f"missing codes in {listing(draft.missing_codes)}": draft.missing_codes,
+        f"real extreme values in {listing(draft.real_values)}": draft.real_values,
         "squares or interactions": draft.products,
         "a rule on fewer covariates": any(s.rule_covariates is not None for s in draft.stages),
     }
     used = [words for words, value in choices.items() if value]
+    used += _replies(draft).values()
     return f"Also set, under More: {'; '.join(used)}." if used else ""

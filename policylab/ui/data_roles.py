@@ -6,14 +6,14 @@ from typing import Literal
 import streamlit as st
 
 from policylab.core import limits
-from policylab.core.columns import label_key
 from policylab.core.errors import listing
+from policylab.core.labels import among_labels, spelling
 from policylab.core.roles import Label
 from policylab.core.study import Study
 from policylab.sources.drafts import Draft
 from policylab.ui import data_options as options
 from policylab.ui import state
-from policylab.ui.data_form import Form, among_labels, worded
+from policylab.ui.data_form import Form, worded
 from policylab.ui.data_stages import ask_stage, explain_covariates
 from policylab.ui.render import note
 from policylab.ui.shell import guarded
@@ -38,6 +38,8 @@ def ask_roles(form: Form) -> None:
         draft = options.ask_rows(form, draft)
     with survival:
         draft = options.ask_survival(form, draft)
+    with codes:
+        draft = options.ask_replies(form, draft)
     with terms:
         draft = options.ask_terms(form, draft)
     with models:
@@ -60,7 +62,7 @@ def _ask_outcome(form: Form, draft: Draft) -> tuple[Draft, int]:
         labels = form.labels(outcome, draft.missing_codes)
         # A direction belongs to its outcome, so another outcome is asked about afresh.
         before = start if outcome == start.outcome else Draft()
-        is_coded = set(map(label_key, labels)) == {"0", "1"}
+        is_coded = set(map(spelling, labels)) == {"0", "1"}
         with boxes[1]:
             if len(labels) == 2 and (not is_coded or before.good_outcome is not None):
                 good, higher = _ask_good_label(form, outcome, labels, before)
@@ -111,19 +113,17 @@ def _ask_stages(form: Form, draft: Draft, count: int) -> Draft:
 
 
 def _warn_of_repeated_ids(form: Form, draft: Draft) -> None:
+    """Before an upload is confirmed. Afterwards the study itself asks, if its rows are related."""
     name = form.suggestion(draft.stages[0].treatment, draft.outcome).repeated_id
-    if name is None or draft.cluster is not None:
+    if name is None or not form.is_new or draft.cluster or draft.where:
         return
-    # Once confirmed, the filter has been applied and may have left each id once.
-    is_applied = not form.is_new and draft.where == form.start.where
-    ids = (state.current().study.analysed if is_applied else form.frame)[name].dropna()
-    if ids.duplicated().any() and (is_applied or draft.where is None):
-        note(
-            f"'{name}' repeats: {len(ids):,} rows share {ids.nunique():,} values. If rows are "
-            "of the same person, counting them separately overstates the certainty. Under More, "
-            f"keep one row each with a filter (one visit, say), or make '{name}' the cluster.",
-            WARNING,
-        )
+    ids = form.frame[name].dropna()
+    note(
+        f"'{name}' repeats: {len(ids):,} rows share {ids.nunique():,} values. If rows are "
+        "of the same person, counting them separately overstates the certainty. Under More, "
+        f"keep one row each with a filter (one visit, say), or make '{name}' the cluster.",
+        WARNING,
+    )
 
 
 def _offer_confirmation(form: Form, draft: Draft, seed: int) -> None:

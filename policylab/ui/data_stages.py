@@ -6,13 +6,13 @@ from dataclasses import replace
 import streamlit as st
 
 from policylab.core.arms import MOST_ARMS, find_arms
-from policylab.core.columns import label_text
 from policylab.core.errors import InputError, listing
+from policylab.core.labels import among_labels, label_text
 from policylab.core.roles import Label, Stage
 from policylab.export.markup import block_html
 from policylab.sources.drafts import Draft, StageDraft
 from policylab.sources.suggestions import suggest_arms
-from policylab.ui.data_form import Form, among_labels
+from policylab.ui.data_form import Form
 from policylab.ui.render import note
 from policylab.views.blocks import Bullets
 

@@ -80,7 +80,7 @@ def _form_for(name: str, content: bytes, options: dict[str, Any]) -> Form:
     was_a_file = before.source.simulation is None and before.source.example is None
     is_answered = answers.outcome is not None and answers.stages[0].treatment is not None
     if was_a_file and is_answered and answers.columns <= set(frame.columns):
-        form.start, form.kept_from = answers, before.source.label
+        form.start, form.kept_from = answers.without_replies(), before.source.label
     else:
         found = form.suggestion(None, None)
         stage = StageDraft(treatment=found.treatment, covariates=found.covariates)

@@ -7,6 +7,7 @@ import streamlit as st
 
 from policylab.analysis import Results
 from policylab.export.script import python_script
+from policylab.ui.questions import offer_replies
 from policylab.ui.render import render
 from policylab.ui.saved import save_rule_button
 from policylab.ui.shell import PAGES
@@ -18,7 +19,10 @@ Method = Literal["entropy", "otr", "ope"]
 def show_method(results: Results, method: Method, view: Iterable[Block]) -> None:
     """Draw the view as it is computed, then the ways to take it further."""
     with st.spinner("Fitting the models and checking them on held-out people…", show_time=True):
-        render(view, method)
+        answer = next(blocks := iter(view))
+        render([answer], f"{method}-answer")
+        offer_replies(getattr(results, method).questions, is_asked=True)
+        render(blocks, method)
     script = Folded(
         "Python script for these numbers", lambda: [Code(python_script(results, method))]
     )

@@ -18,6 +18,16 @@ from policylab.views.wording import STABLE, AnyResult, Wording, capitalised, dif
 
 HOUSEKEEPING = ("missing-covariate", "rare-levels", "constant-column", "collinear-column")
 REASONS = {
+    "wild-outcome": "an outcome looks like a slip or a code for missing",
+    "dependent-rows": "some rows seem to belong together",
+    "event-direction": "it is not clear which value means an event",
+    "empty-events": "it is not clear what an empty event cell means",
+    "left-or-no-decision": "it is not clear who left the study",
+    "condition-divides-nobody": "the condition gives everyone the same arm",
+    "policy-knows-outcome": "the policy seems to know the outcome",
+    "rule-falls-short": "this rule is unlike those that were checked on held-out people",
+    "policy-learned-here": "the policy was learned on these same people",
+    "rule-origin-unknown": "it is not clear whether the rule was learned on these people",
     "poor-overlap": "too many people have no one like them in the other arm",
     "poor-follow-up": "some kinds of people are not followed for long enough",
     "small-effective-size": "too few people followed one of the policies",
@@ -84,13 +94,12 @@ def signposted(note: Caveat) -> Caveat:
     """The methods know nothing of the pages, so a caveat gets its directions here."""
     if note.code != "direct-search-better":
         return note
-    return replace(note, message=f"{note.message} {WHERE_THE_MEAN_RULE_IS}")
+    return replace(note, message=f"{note.plain} {WHERE_THE_MEAN_RULE_IS}")
 
 
 def _closest_rival(result: AnyResult) -> str:
     """The affordable policy that the one in hand is least sure to beat."""
-    rivals, own = result.comparison.rivals, result.comparison.name
-    names = ["none", "random"] if "random" in rivals else list(rivals)
+    names, own = result.comparison.affordable_rivals, result.comparison.name
     if result.verdict.best in names:
         return str(result.verdict.best)
     direction = result.study.sample.direction
@@ -108,9 +117,11 @@ def _runner_up(result: AnyResult) -> str:
 
 def _withheld(result: AnyResult) -> Answer:
     reasons = [note for note in result.caveats if note.withholds]
+    if result.questions:  # the other reasons may only follow from it
+        reasons = [result.questions[0].caveat]
     reason = REASONS.get(reasons[0].code, "the data cannot support one")
     # Several policies can share one remedy, which is said once, after the last of them.
-    sentences = [part for note in reasons for part in re.split(r"(?<=\.) (?=[A-Z])", note.message)]
+    sentences = [part for note in reasons for part in re.split(r"(?<=\.) (?=[A-Z])", note.plain)]
     detail = " ".join(reversed(dict.fromkeys(reversed(sentences))))
     if isinstance(result, PolicyValue) and all(
         n.policy in result.comparison.rivals for n in reasons
@@ -220,7 +231,7 @@ def _headline(result: AnyResult) -> Iterator[Metric]:
         note = f"95% interval {words.interval(row, change=True)}"
         yield Metric(f"Against {words.policy(rival)}", words.number(row, change=True), note)
     arms = ", then ".join(stage.arms.name(True) for stage in result.study.sample.stages)
-    note = "By the held-out rules" * (len(result.comparison.versions) > 1)
+    note = ""
     if isinstance(result, RuleFit):
         stable = float((np.concatenate(result.stability) >= STABLE).mean())
         note = f"{numbers.share(stable)} of choices are stable"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from policylab.analysis import Results
 from policylab.core.arms import Arms
-from policylab.core.columns import label_text
+from policylab.core.labels import label_text
 from policylab.core.study import Study
 
 
@@ -37,4 +37,7 @@ def context_line(results: Results) -> str:
     arms = arms_compared([stage.arms for stage in study.sample.stages])
     better = "higher" if study.sample.higher_is_better else "lower"
     outcome = f"outcome {quoted_outcome(study)}, {better} is better"
-    return " · ".join([results.analysis.source.label, f"{len(study):,} rows", arms, outcome])
+    parts = [results.analysis.source.label, f"{len(study):,} rows", arms, outcome]
+    if study.event_coding:
+        parts.append(f"event: {study.event_coding.event}")
+    return " · ".join(parts)

@@ -21,7 +21,8 @@ DIFFERENCE = "Standardised difference"
 def data_view(results: Results) -> Iterator[Block]:
     study = results.study
     yield SideBySide([outcome_chart(study), outcome_table(study)])
-    yield from study.caveats
+    asked = [question.caveat for question in study.questions]  # the page puts those first
+    yield from (caveat for caveat in study.caveats if caveat not in asked)
     if len(study.sample.stages) > 1:
         yield path_chart(study)
         yield path_table(study)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from policylab.core.columns import label_text
+from policylab.core.labels import label_text
 from policylab.core.learner import Learner
+from policylab.core.new_people import population_filter
 from policylab.core.rules import Rule
 from policylab.views.answers import routine_folded, signposted
 from policylab.views.blocks import Answer, Block, Bullets, Text
@@ -31,6 +32,8 @@ def evidence_view(rule: Rule) -> Iterator[Block]:
     """From the rule alone, so that a saved rule says what a fresh one does."""
     evidence, learner = rule.evidence(), rule.origin.learner
     detail = f"{rule_title(learner)}, learned from {evidence.people:,} people"
+    if where := population_filter(rule.origin.roles):
+        detail += f" who meet “{where.text}”"
     detail += f", aiming for {_goal(rule)}"
     if budget := binding_budget(learner):
         detail += f", treating at most {percent(budget)} of people like them"
@@ -49,24 +52,8 @@ def _goal(rule: Rule) -> str:
     return f"a {aim} {measure} of {' + '.join(roles.outcome_columns)}{net}"
 
 
-def _rivals(rule: Rule) -> str:
-    if binding_budget(rule.origin.learner):
-        return "both treating nobody and treating at random"
-    return "one arm for everyone" if len(rule.stages) == 1 else "every fixed sequence of arms"
-
-
-def short_verdict(rule: Rule) -> str:
-    """For a cell of a scored file."""
-    return {
-        "personalise": f"supported: the rule beat {_rivals(rule)}",
-        "one-arm": f"not advice: not shown to beat {_rivals(rule)}",
-        "cannot-tell": "not advice: the data cannot tell whether the rule helps",
-        "withheld": "not advice: the data cannot support a verdict",
-    }[rule.evidence().verdict]
-
-
 def _verdict(rule: Rule) -> str:
-    evidence, rivals = rule.evidence(), _rivals(rule)
+    evidence, rivals = rule.evidence(), rule.rivals
     match evidence.verdict:
         case "personalise":
             return f"The evidence supports this rule: on held-out people it beat {rivals}."
@@ -106,8 +93,8 @@ def scoring_summary(
         notes.append(
             f"That is over the budget of {percent(budget)}, which was set on the study's people."
         )
-    if where := rule.origin.roles.where:
-        notes.append(
-            f"The rule was learned only on people who meet “{where}”. No row is filtered here."
-        )
+    reasons = table["evidence"][table["evidence"] != rule.short_verdict].value_counts()
+    notes[:0] = [
+        f"For {count:,} of them, the pick is {reason}." for reason, count in reasons.head(5).items()
+    ]
     yield Bullets([*notes, *reading_notes])

@@ -88,6 +88,7 @@ def _data(results: Results) -> Iterator[str]:
         )
     if roles.cluster:
         yield f"Folds, resamples and standard errors kept each {roles.cluster} together."
+        yield "Standard errors were cluster jackknives, with Satterthwaite degrees of freedom."
 
 
 def _models(results: Results) -> Iterator[str]:
@@ -110,8 +111,9 @@ def _models(results: Results) -> Iterator[str]:
             "Unless treatment was randomised, the results assume that the covariates hold every "
             "common cause of treatment and outcome."
         )
-    if roles.event:
+    if study.event_coding:
         end = number_text(sample.horizon)
+        yield study.event_coding.describe()
         yield (
             "Censoring was weighted for by a Cox model for each arm, and "
             "assumed independent of survival given arm and covariates."
@@ -193,9 +195,11 @@ def _validation(results: Results) -> Iterator[str]:
     yield (
         "Learned rules were valued by sequential validation. People were dealt into "
         f"{held_out.FOLDS} folds set in a ring; each fold was decided by rules learned, with "
-        f"outcome models refitted, on the 1 to {held_out.FOLDS - 1} folds before it; and the "
-        "doubly robust scores were pooled. The value therefore describes the learning procedure on "
-        "part of the data, not the final rule alone. Personalising was said to help only if the "
+        f"outcome models refitted, on the 1 to {held_out.FOLDS - 1} folds before it, and shifted "
+        "to treat as many in that fold as the final rule did; and the doubly robust scores were "
+        "pooled. The value is therefore that of the final rule's share, given to the people whom "
+        "rules learned on part of the data ranked first. "
+        "Personalising was said to help only if the "
         "95% interval favoured the rule over every fixed choice of arms"
         + (
             "."

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from policylab.analysis import Results
@@ -98,7 +97,7 @@ def _comparison(
         table = replace(result.comparison, nuisance=nuisance, estimator="dr", budget=None).at(tau)
         own = result.comparison.name
         rows[title] = [table.loc[name] for name in (own, f"{own} - all", f"{own} - none")]
-        shares[title] = ", ".join(share(treated) for treated in _held_out_shares(result))
+        shares[title] = ", ".join(share(treated) for treated in result.share_treated)
     rows |= {words.label(name): [table.loc[name]] for name in fixed_evaluations(nuisance)}
     headings = ["Value", *(f"Against {words.policy(name)}" for name in ("all", "none"))]
     cells = [
@@ -117,9 +116,3 @@ def _comparison(
     )
     note = f"A {words.good_sign} difference favours the row's policy."
     return Table(capitalised(words.measure), shown, data, note)
-
-
-def _held_out_shares(result: RuleFit | PolicyValue) -> Iterator[float]:
-    """By stage, the share treated by the versions of a policy that its value comes from."""
-    for index, stage in enumerate(result.study.sample.stages):
-        yield float(np.mean([policy[index][stage.rows] for policy in result.comparison.versions]))

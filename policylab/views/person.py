@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from policylab.core.arms import Arms
+from policylab.core.arms import TREATED, Arms
 from policylab.core.boundaries import Linear
 from policylab.core.caveats import Caveat
-from policylab.core.columns import label_key, label_text, number_text
+from policylab.core.columns import number_text
 from policylab.core.encoding import INTERCEPT
+from policylab.core.labels import label_text
 from policylab.core.rules import Rule, StageRule
 from policylab.core.study import Study
 from policylab.methods.api import predict_outcomes
@@ -23,10 +24,23 @@ MOST_DRIVERS = 10
 RANGE = {0.1: "Low (10th percentile)", 0.5: "Typical (median)", 0.9: "High (90th percentile)"}
 
 
+def exclusion(rule: Rule, person: pd.DataFrame, stage: int) -> str | None:
+    """Why the rule is not for this person, if it is not."""
+    evidence = rule.assess(person, stage)["evidence"].iloc[0]
+    return None if evidence == rule.short_verdict else evidence
+
+
+def no_advice(reason: str) -> Metrics:
+    return Metrics([Metric("Recommendation", "None for this person", reason)])
+
+
 def person_view(rule: Rule, person: pd.DataFrame, stage: int) -> Iterator[Block]:
     """``person`` has one row."""
     part, answer = rule.stages[stage - 1], rule.assess(person, stage).iloc[0]
-    treated = label_key(answer["recommendation"]) == label_key(part.arms.label(True))
+    treated = bool(part.arms.read(pd.Series([answer["recommendation"]]))[0] == TREATED)
+    if reason := exclusion(rule, person, stage):
+        yield no_advice(f"The rule's pick is {reason}.")
+        return
     if is_supported(rule):
         choice = Metric("Recommendation", part.arms.name(treated))
     else:

@@ -144,10 +144,7 @@ class Wording:
 
     def interval(self, row: Row, change: bool = False) -> str:
         percent = self.is_risk and not change and not math.isnan(row["ci_low"])
-        row = self.in_units(row)
-        if percent and not self.cost:
-            row = {**row, "ci_low": max(row["ci_low"], 0), "ci_high": min(row["ci_high"], 100)}
-        return numbers.interval(row, change) + "%" * percent
+        return numbers.interval(self.in_units(row), change) + "%" * percent
 
     def with_interval(self, row: Row, change: bool = False) -> str:
         estimate = self.number(row, change)

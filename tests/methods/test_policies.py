@@ -69,13 +69,14 @@ def test_a_rule_is_never_scored_on_the_people_it_learned_from():
     )
 
 
-def test_a_persons_outcome_cannot_reach_their_held_out_decision():
-    learner = policylab.mean_otr(STUDY).learner
+def test_a_persons_outcome_cannot_change_who_is_ranked_first_in_their_fold():
+    fit = policylab.mean_otr(STUDY)
+    picks = [(fit.rule.recommend(FRAME) == "drug").to_numpy()]
     fold = rounds(nuisance_of(STUDY, 0))[0].held_out
     changed = FRAME.copy()
     changed.loc[fold, "y"] *= -5
     before, after = (
-        np.array(held_out_policies(nuisance_of(study, 0), learner))
+        np.array(held_out_policies(nuisance_of(study, 0), fit.learner, picks))
         for study in (STUDY, study_of(changed, treated="drug"))
     )
     assert (before[..., fold] == after[..., fold]).all()

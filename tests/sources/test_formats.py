@@ -111,9 +111,11 @@ def test_sas_transport(tmp_path: Path) -> None:
 
 
 def test_parquet_keeps_a_named_index_and_short_floats() -> None:
-    table = pd.DataFrame({"id": [7, 3, 9], "x": np.float32([0.1, 2, 3]), "arm": ["a", "a", "A "]})
+    table = pd.DataFrame(
+        {"id": [7, 3, 9], "x": np.float32([0.1, 2, 3]), "arm": ["up", "up", "Up "]}
+    )
     frame = read_table(table.set_index("id").to_parquet())
-    assert frame.to_dict("list") == {"id": [7, 3, 9], "x": [0.1, 2, 3], "arm": ["a", "a", "a"]}
+    assert frame.to_dict("list") == {"id": [7, 3, 9], "x": [0.1, 2, 3], "arm": ["up"] * 3}
 
 
 @needs_shared

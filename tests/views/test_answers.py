@@ -9,7 +9,7 @@ from policylab.core.study import Study
 from policylab.views.answers import caveats
 from policylab.views.blocks import Answer, Chart, Metrics, Table, Text
 from policylab.views.entropy import entropy_view
-from policylab.views.evidence import evidence_view, short_verdict
+from policylab.views.evidence import evidence_view
 from policylab.views.ope import ope_view
 from policylab.views.otr import otr_view
 from tests.views.reading import html_of, results_of, simulated, titled, trial, unfolded
@@ -153,7 +153,7 @@ def test_a_rationed_rule_is_never_said_to_beat_treating_everyone():
     study = with_effect(lambda x: 4 + (x.age - 55) / 5)
     results = results_of(study, otr=OtrOptions(objective="mean", budget=0.205))
     assert results.otr.value.loc["rule - all", "ci_high"] < 0
-    assert "beat both treating nobody and treating at random" in short_verdict(results.otr.rule)
+    assert "beat both treating nobody and treating at random" in results.otr.rule.short_verdict
     assert "at most 20.5%" in next(evidence_view(results.otr.rule)).detail
     assert "which that budget rules out" in next(ope_view(results)).detail
 

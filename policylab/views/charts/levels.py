@@ -34,7 +34,9 @@ def level_charts(fit: RuleFit) -> list[Chart]:
         return Chart(title, figure, note)
 
     shares = {
-        stage.arms.name(True): [other.share_treated[index] for other in fits]
+        stage.arms.name(True) + at_stage(fit.study, index): [
+            other.share_treated[index] for other in fits
+        ]
         for index, stage in enumerate(stages)
     }
     note = (

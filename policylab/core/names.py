@@ -1,0 +1,31 @@
+"""What a column's name says that it holds. Patterns are matched against ``name_words``."""
+
+import re
+
+
+def name_words(name: object) -> str:
+    """A column's name as lower-case words, so that "month12BMI" is "month 12 bmi"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
+
+
+def any_word(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?:^| )(?:{words})(?: |$)")
+
+
+PERSON_ID = re.compile(
+    r"^(id|mrn|who|seqn|pidnum|(p|study ?)id)$"
+    r"|^(u?subj|subject|pat|patient|participant|person|record|case|customer|user|respondent|pt)"
+    r" ?(id|no|nr|num|number|code)?$"
+)
+ANY_ID = re.compile(
+    rf"{PERSON_ID.pattern}|(^| )(id|uuid|mrn|identifier)( \d+)?$|^id "
+    r"|^(index|row|row name|obs|rowid)$"
+)
+GROUP = any_word(
+    "cluster|site|cent(?:er|re)|clinic|hospital|practice|ward|physician|doctor|surgeon|provider"
+    "|therapist|school|classroom|teacher|village|household|family|litter|cage|store|team"
+)
+# A flag by such a name is 1 for people who did not have the event.
+NO_EVENT = any_word(r"cnsr|censor\w*|alive|living|survived|survivor|event free|no event|lost")
+EVENT_OR_NOT = any_word("cens")  # some data sets use it for an event, and others for censoring

@@ -1,0 +1,153 @@
+"""Whether a rule's evidence reaches a new person, and what to know about their values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from policylab.core.arrays import Array, stream
+from policylab.core.boundaries import Boundary
+from policylab.core.columns import number_text, read_labels, read_numbers, require_columns
+from policylab.core.conditions import Condition, parse_condition
+from policylab.core.encoding import Covariate, Encoding
+from policylab.core.errors import InputError, listing
+from policylab.core.labels import ByLabel
+from policylab.core.preparation import without_missing_codes
+from policylab.core.roles import Roles
+
+# Some new people fall just outside any sample's range. Beyond this share of it, they are unlike
+# anyone studied.
+NEAR_THE_RANGE = 0.1
+GUESSES = 16  # values tried for an unknown one; more would catch slightly rarer changes of arm
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """For each person, all ``flags``, and the first reason why the rule is not for them."""
+
+    flags: Array
+    exclusion: Array
+
+    @classmethod
+    def none(cls, people: int) -> "Findings":
+        return cls(np.full(people, "", dtype=object), np.full(people, "", dtype=object))
+
+    def add(self, rows: Array, text: str, excludes: bool = False) -> None:
+        self.flags[rows] = [f"{before}; {text}" if before else text for before in self.flags[rows]]
+        if excludes:
+            self.exclude(rows, text)
+
+    def exclude(self, rows: Array, reason: str) -> None:
+        self.exclusion[rows] = [earlier or reason for earlier in self.exclusion[rows]]
+
+
+def read_new_people(frame: pd.DataFrame, encoding: Encoding) -> dict[str, Array]:
+    """Read the columns that an encoding needs from people outside the study."""
+    needed = [item.name for item in encoding.covariates]
+    require_columns(frame, [])
+    if len(absent := [name for name in needed if name not in frame.columns]) > 1:
+        raise InputError(f"The data lacks the columns {listing(absent, 20)}. Add or rename them.")
+    require_columns(frame, needed)
+    return encoding.read(frame.reset_index(drop=True))
+
+
+def population_filter(roles: Roles) -> Condition | None:
+    """The filter that picked the study's rows, unless it only chose which arms to compare."""
+    if roles.where is None:
+        return None
+    condition = parse_condition(roles.where, None)
+    treatments = {stage.treatment.casefold() for stage in roles.stages}
+    return None if {name.casefold() for name in condition.columns} <= treatments else condition
+
+
+def check_population(frame: pd.DataFrame, roles: Roles, findings: Findings) -> None:
+    """Exclude anyone who is not shown to meet the filter that the study's people met."""
+    if (condition := population_filter(roles)) is None:
+        return
+    present = {str(name).casefold() for name in frame.columns}
+    absent = [name for name in condition.columns if name.casefold() not in present]
+    known = frame.assign(**dict.fromkeys(absent, np.nan))
+    condition = parse_condition(condition.text, map(str, known.columns))
+    meets = condition.evaluate(
+        without_missing_codes(known, condition.columns, roles), check_labels=False
+    )
+    population = f"the rule is for people who meet “{condition.text}”"
+    findings.add(
+        ~meets.to_numpy(bool, na_value=True), f"{population}, which this person does not", True
+    )
+    findings.add(meets.isna().to_numpy(), f"{population}, which is not known of this person", True)
+
+
+def check_covariate(
+    item: Covariate, column: pd.Series, is_two_valued: bool, findings: Findings
+) -> Array:
+    """Exclude values unlike any in the study. Returns who has a label that it says little of."""
+    if item.levels:
+        codes, labels = read_labels(column, item.missing_codes)
+        studied, seen = (
+            ByLabel((text, True) for text in each) for each in (item.levels, item.level_of)
+        )
+        is_new = np.array([*(not seen.get(label) for label in labels), False])[codes]
+        is_thin = np.array([*(not studied.get(label) for label in labels), False])[codes]
+        findings.add(is_new, f"{item.name} has a new label, which nobody in the study had", True)
+        findings.add(is_thin & ~is_new, f"{item.name} has a label that few in the study had", True)
+        return is_thin
+    numbers = read_numbers(column, item.missing_codes)
+    low, high = number_text(item.low), number_text(item.high)
+    beyond = np.maximum(item.low - numbers, numbers - item.high)
+    if is_two_valued:
+        other = ~np.isnan(numbers) & ~np.isclose(beyond, 0, atol=1e-6 * (item.high - item.low))
+        findings.add(other & ~item.is_wild(numbers), f"{item.name} must be {low} or {high}", True)
+        return other
+    span = low if item.low == item.high else f"{low} to {high}"
+    outside = f"{item.name} is outside the range studied ({span})"
+    findings.add(beyond > 0, outside)
+    findings.exclude(beyond > NEAR_THE_RANGE * (item.high - item.low), outside)
+    return np.zeros(len(column), dtype=bool)
+
+
+def check_other_covariate(item: Covariate, column: pd.Series, findings: Findings) -> None:
+    """Check a covariate that the rule does not use.
+
+    One with several labels, such as a site, is left out of a rule so that it can travel.
+    """
+    if not item.levels:
+        is_number = pd.api.types.is_numeric_dtype(column)
+        numbers = column if is_number else pd.to_numeric(column.astype(str), errors="coerce")
+        check_covariate(item, numbers, False, findings)
+    elif len(item.levels) == 1:
+        check_covariate(item, column, False, findings)
+
+
+def agreement_over_guesses(
+    boundary: Boundary,
+    encoding: Encoding,
+    values: Mapping[str, Array],
+    unknown: Mapping[str, Array],
+    treated: Array,
+) -> Array:
+    """The share of values that an ``unknown`` one might have which leave the pick unchanged."""
+    agreement = np.ones(len(treated))
+    rows = np.flatnonzero(np.any([*unknown.values(), np.zeros(len(treated))], axis=0))
+    if not len(rows):
+        return agreement
+    guesses = {item.name: _guesses(item) for item in encoding.covariates}
+    same = []
+    for turn in range(GUESSES):
+        guessed = {
+            name: np.where(unknown[name][rows], guesses[name][turn], values[name][rows])
+            for name in guesses
+        }
+        same.append(boundary.treats(encoding.matrix(guessed, len(rows))) == treated[rows])
+    agreement[rows] = np.mean(same, axis=0)
+    return agreement
+
+
+def _guesses(item: Covariate) -> Array:
+    """Spread evenly over what the study saw, in an order of the covariate's own."""
+    if item.levels:
+        spread = np.linspace(0, len(item.levels) - 1, GUESSES).round()
+    else:
+        spread = np.linspace(item.low, item.high, GUESSES)
+    return stream(0, item.name).permutation(spread)
