@@ -40,3 +40,8 @@ def study_of(frame, **options):
 
 def codes(result):
     return {caveat.code for caveat in result.caveats}
+
+
+def settled(study, reply):
+    """The study after a reply, by its place, to the first question."""
+    return policylab.Study.from_roles(study.frame, study.questions[0].replies[reply].roles)

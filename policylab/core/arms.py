@@ -8,7 +8,7 @@ import pandas as pd
 from policylab.core.arrays import Array
 from policylab.core.columns import read_labels
 from policylab.core.errors import InputError, listing
-from policylab.core.labels import ByLabel, among_labels, label_text, spelling
+from policylab.core.labels import ByLabel, among_labels, case_twins, label_text, spelling
 from policylab.core.roles import Label, Stage
 
 TREATED, CONTROL, NO_DECISION, OTHER_ARM = 1, 0, -1, -2
@@ -74,6 +74,11 @@ def find_arms(column: pd.Series, stage: Stage, missing: tuple[Label, ...]) -> Ar
     if not treated and not control and set(map(spelling, labels)) in ({"0", "1"}, {"-1", "1"}):
         treated = match((1,))
     others = tuple(label for label in labels if label not in treated + control)
+    if len(others) > 1:  # among more labels, "a" is more likely a spelling of "A" than an arm
+        is_named = ByLabel((label, True) for label in treated + control)
+        others = tuple(label for label in others if not is_named.get(label))
+        if case_twins(others) == [list(others)]:
+            others = others[:1]
     if len(others) == 1 and bool(treated) != bool(control):
         treated, control = treated or others, control or others
     if not treated or not control:

@@ -54,7 +54,7 @@ def label_keys(labels: Sequence[Any]) -> list[str]:
     return [text if key in by_case else key for text, key in zip(spellings, folded, strict=True)]
 
 
-def case_twins(labels: Sequence[str]) -> list[list[str]]:
+def case_twins(labels: Sequence[Value]) -> list[list[Value]]:
     """The sets of labels that differ only in case, leaving aside genotypes."""
     alike = defaultdict(list)
     for label in labels:

@@ -44,6 +44,9 @@ class TreeSearch:
         self, x: Array, benefit: Array, thresholds: list[Array], depth: int, min_leaf: int
     ) -> None:
         self._thresholds, self._depth, self._min_leaf = thresholds, depth, min_leaf
+        # Whole numbers add up exactly, so trees that tie do so whatever the order of the sums,
+        # and the simplest of them is found first.
+        benefit = np.round(benefit * (2**30 / (np.abs(benefit).max() or 1)))
         self._x, self._benefit = x, benefit
         self._size = max(map(len, thresholds), default=0) + 1
         self._gains, self._counts = self._sums_below(x, benefit, None)
@@ -84,7 +87,7 @@ class TreeSearch:
         """The best tree found, unless one arm for everyone is as good."""
         value, leaves = max(found, key=lambda pair: pair[0], default=(-np.inf, ()))
         unsplit = self._benefit.sum() if treat_all else 0.0
-        if value <= unsplit + 1e-9 * np.abs(self._benefit).sum():
+        if value <= unsplit:
             return Tree((Leaf((), bool(treat_all)),))
         return Tree(leaves)
 
@@ -164,8 +167,6 @@ class _Side:
         people, lower = counts[:, 0, -1:], counts.reshape(len(counts), -1)
         too_small = np.minimum(lower, people - lower) < min_leaf
         options = _by_option(gains)
-        # A split must gain more than rounding does, or the simpler option is kept.
-        options[:, 2:] -= 1e-12 * np.abs(gains).max()
         options[np.hstack([people < min_leaf, people < min_leaf, too_small, too_small])] = -np.inf
         return cls(options)
 

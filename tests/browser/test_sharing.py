@@ -46,11 +46,14 @@ def test_a_saved_rule_scores_one_person_and_a_file(visitor):
     choose(visitor, "A saved rule")
     assert "not valid JSON" in upload(visitor, "Saved rule", "cut.json", b'{"kind').text
     upload(visitor, "Saved rule", "rule.json", (FIXTURES / "rule.json").read_bytes())
-    for age, arm in (("25", "placebo"), ("99", "drug")):
+    for age, arm in (("25", "placebo"), ("83", "drug")):
         visitor.page.get_by_role("spinbutton", name="age").fill(age)
         visitor.page.keyboard.press("Enter")
         assert re.search(rf"Recommendation\s+{arm}", visitor.settle().text)
     assert "age is outside the range studied" in visitor.text
+    visitor.page.get_by_role("spinbutton", name="age").fill("830")
+    visitor.page.keyboard.press("Enter")
+    assert re.search(r"Recommendation\s+None for this person", visitor.settle().text)
     choose(visitor, "A file of people")
     upload(visitor, "New people", "new.csv", b"id,site,age\n007,Ulm,25\n008,Mars,75\n")
     table = pd.read_csv(io.BytesIO(download(visitor, "Download with recommendations")), dtype=str)

@@ -53,6 +53,25 @@ def test_covariate_units(learn):
     assert slopes[0] == pytest.approx(365 * slopes[1], rel=1e-4)
 
 
+@each_learner
+@pytest.mark.parametrize("kind", ["measured", "censored", "two stages"])
+def test_an_offset_in_the_outcome(learn, kind):
+    frame = trial().assign(seen=lambda f: f.index % 4 > 0, second=lambda f: f.index % 2)
+
+    def fit(offset):
+        shifted = frame.assign(y=frame["y"] + offset)
+        if kind == "two stages":
+            stages = [policylab.Stage(name, ["age"], propensity=0.5) for name in ("arm", "second")]
+            return learn(policylab.Study(shifted, "y", stages=stages))
+        return learn(study_of(shifted, event="seen" if kind == "censored" else None))
+
+    near, far = fit(10), fit(1e9)
+    assert far.verdict == near.verdict
+    for part in ("table", "effect_modification", "groups"):
+        pd.testing.assert_frame_equal(getattr(far, part), getattr(near, part), atol=1e-3)
+    pd.testing.assert_frame_equal(far.value[-2:], near.value[-2:], atol=1e-3)
+
+
 def test_row_order_matters_only_as_a_seed_does():
     frame = trial()
 

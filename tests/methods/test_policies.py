@@ -34,6 +34,7 @@ def test_a_lottery_has_the_mixed_mean():
     [
         ("y > 3", "not known when"),
         (FRAME["arm"], "not known when"),
+        (FRAME["y"] > 3, "not known when"),
         (FRAME["age"], "probability of treatment"),
         (OLDER[:100], "must give everyone"),
         (["all", "none"], "one policy for each"),
@@ -49,6 +50,17 @@ def test_a_policy_that_copies_the_arm_received_gets_no_verdict():
     result = policylab.quantile_ope(STUDY, (FRAME["arm"] == "drug").rename("copy"))
     assert "policy-uses-treatment" in codes(result)
     assert result.verdict.kind == "withheld"
+
+
+@pytest.mark.parametrize("stated", ["later == 1", lambda f: f["later"], lambda f: f["later"] == 1])
+def test_a_column_outside_the_covariates_is_asked_about_however_it_is_stated(stated):
+    frame = FRAME.assign(later=FRAME.index % 2)
+    policy = stated if isinstance(stated, str) else stated(frame)
+    result = policylab.quantile_ope(study_of(frame, treated="drug"), policy)
+    assert result.verdict.kind == "withheld"
+    adjusted = policylab.Study.from_roles(frame, result.questions[0].replies[0].roles)
+    assert policylab.quantile_ope(adjusted, policy).verdict.kind != "withheld"
+    assert "later" not in adjusted.roles.stages[0].rule_columns
 
 
 def test_a_rule_is_never_scored_on_the_people_it_learned_from():

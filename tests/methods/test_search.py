@@ -44,6 +44,31 @@ def test_tree_search_equals_brute_force(seed, terms, depth, least):
     assert min(sizes) >= least
 
 
+def side_options(x, rows, cuts, depth, least):
+    """Every set of ``rows`` that a tree of this depth can treat."""
+    yield from (rows & False, rows)
+    for term, cut in product(range(1, x.shape[1]), cuts) if depth else ():
+        sides = [rows & (x[:, term] > cut), rows & (x[:, term] <= cut)]
+        if min(side.sum() for side in sides) >= least:
+            options = [list(side_options(x, side, cuts, depth - 1, least)) for side in sides]
+            yield from (one | other for one, other in product(*options))
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(1, 2), st.integers(1, 4), st.sampled_from([4, 10, 20]))
+def test_a_budgeted_tree_is_the_best_affordable_one(seed, depth, least, allowed):
+    random = np.random.default_rng(seed)
+    x, benefit = with_intercept(random.integers(4, size=(40, 2))), random.normal(0.5, size=40)
+    cuts = np.arange(3) + 0.5
+    treated = (
+        TreeSearch(x, benefit, [cuts] * 2, depth, least).best_within(allowed / 40, x).treats(x)
+    )
+    options = side_options(x, np.ones(40, dtype=bool), cuts, depth, least)
+    best = max(benefit[rows].sum() for rows in options if rows.sum() <= allowed)
+    assert treated.sum() <= allowed
+    assert benefit[treated].sum() == pytest.approx(best)
+
+
 def test_a_planted_tree_is_found():
     frame = trial(4000).assign(age=lambda frame: 5 * (frame["age"] // 5))
     helped = np.where(frame["site"] == "B", frame["age"] <= 55, frame["age"] > 45)

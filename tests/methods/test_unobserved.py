@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 
 import policylab
 from policylab import Stage
-from tests.studies import codes
+from tests.studies import codes, settled
 
 N = 8000
 
@@ -33,6 +33,51 @@ def test_people_who_leave_between_stages_are_not_taken_for_responders():
     assert near(result.mean.loc["all"], 54.5)
     assert near(result.mean.loc["all - none"], 0)
     assert near(result.value.loc["all - none"], 0)
+
+
+@pytest.mark.parametrize(
+    ("chance", "blanked"),
+    [
+        (lambda f: 0.4, ["y"]),
+        (lambda f: 0.6 * f["responded"], ["y"]),
+        (lambda f: 0.5 * (1 - f["responded"]), ["y", "b"]),
+        (lambda f: 0.2 + 0.3 * f["x"], ["y", "b", "responded"]),
+    ],
+    ids=["at random", "only responders", "before a decision that was due", "between stages"],
+)
+def test_missing_outcomes_over_two_stages_leave_the_mean_right(chance, blanked):
+    frame, random = people()
+    frame["responded"] = 1.0 * (random.random(N) < 0.5)
+    frame["y"] = 10 * frame["responded"] + 2 * frame["x"] + frame["e"]
+    frame["b"] = frame["b"].mask(frame["responded"] == 1)
+    frame.loc[frame["u"] < chance(frame), blanked] = np.nan
+    stages = [Stage("a", ["x"], propensity=0.5), Stage("b", ["responded"], propensity=0.5)]
+    result = policylab.quantile_ope(policylab.Study(frame, "y", stages=stages), "all")
+    assert near(result.mean.loc["all"], 6)
+    assert result.verdict.kind != "withheld"
+
+
+def test_where_nothing_shows_who_responded_the_user_is_asked():
+    frame, random = people()
+    responds = random.random(N) < 0.5
+    frame["y"] = (10 * responds + frame["e"]).mask(responds & (frame["u"] < 0.6))
+    frame["b"] = frame["b"].mask(responds)
+    study = policylab.Study(frame, "y", stages=[Stage(name, propensity=0.5) for name in "ab"])
+    assert policylab.quantile_ope(study, "all").verdict.kind == "withheld"
+    left, stayed = (
+        policylab.quantile_ope(settled(study, k), "all").mean.loc["all"] for k in (0, 1)
+    )
+    assert near(stayed, 5) and not near(left, 5)
+
+
+def test_a_risk_and_its_interval_stay_between_zero_and_one():
+    frame, _ = people()
+    frame = frame[:200].assign(y=lambda f: 1 * ((f["a"] == 0) & (f["u"] < 0.3)))
+    for outcome in (frame["y"], 1 - frame["y"]):
+        study = policylab.Study(frame.assign(y=outcome), "y", "a", ["e"], propensity=0.5)
+        row = policylab.mean_otr(study).value.loc["all"]
+        assert 0 <= row["ci_low"] <= row["estimate"] <= row["ci_high"] <= 1
+        assert row["ci_high"] - row["ci_low"] > 0.02
 
 
 def test_no_decision_earns_nothing_when_the_last_reward_is_the_outcome():

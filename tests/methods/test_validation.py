@@ -1,48 +1,90 @@
-"""A quick, seeded part of the validation suite. A rate fails only on a binomial test at 0.001."""
+"""A quick, seeded part of the validation suite.
 
+A rate fails on a binomial test against its target at 0.001. Coverage must also be shown to be above
+85%, which an interval that covers 85% manages under one time in forty.
+"""
+
+import pandas as pd
 import pytest
+from scipy.special import ndtri
 from scipy.stats import binomtest, ttest_1samp
 
+import policylab
 from benchmarks.validation.__main__ import GROUPS
+from benchmarks.validation.cell import NEAR_95, Cell
+from policylab.sources.designs import DESIGNS
 
 CELLS = {cell.name: cell for cells in GROUPS.values() for cell in cells}
+TOO_LOW = 0.85
+COVERAGE_RUNS = 250  # enough for an interval that covers 93% to show it 98 times in 100
 QUICK = {
     "constant effect, noise scaled by X1": 100,
     "constant effect, treatment depends on X1": 60,
     "power: X1 adds 0.25 to the effect": 30,
-    "quartile rule on wang2, n = 500": 100,
-    "median rule on bent, n = 1,000": 50,
-    "no effect, mean rule": 60,
-    "wang2, quartile rule": 40,
-    "t₂ outcome": 60,
-    "zero-inflated outcome": 40,
-    "40 treated clusters, no effect": 40,
     "everyone repeated five times": 5,
-    "censoring that depends on covariates": 50,
-    "outcomes missing at random": 40,
     "curved, n = 4,000": 10,
     "two-stage: share of the gain recovered": 20,
-    "three-stage: intervals": 30,
     "tree on bent, n = 2,000": 10,
-}
+    "designs, forms, budgets and costs": 150,
+} | dict.fromkeys(
+    [
+        "quartile rule on wang2, n = 500",
+        "median rule on bent, n = 1,000",
+        "no effect, mean rule",
+        "wang2, quartile rule",
+        "t₂ outcome",
+        "zero-inflated outcome",
+        "40 treated clusters, no effect",
+        "clusters: 12 of 60 and 28 of 5",
+        "one age of 9999, n = 1,000, benefit rises with age",
+        "censoring that depends on covariates",
+        "outcomes missing at random",
+        "two stages, missing: only responders",
+        "three-stage: intervals",
+    ],
+    COVERAGE_RUNS,
+)
 
 
-def outside(values, bound, side):
+def outside(values, bound, side, level=0.001):
     if values.isin([0, 1]).all():
-        return binomtest(int(values.sum()), len(values), min(max(bound, 0), 1), side).pvalue < 0.001
-    return ttest_1samp(values, bound, alternative=side).pvalue < 0.001
+        return binomtest(int(values.sum()), len(values), min(max(bound, 0), 1), side).pvalue < level
+    return ttest_1samp(values, bound, alternative=side).pvalue < level
+
+
+def misses(cell, results):
+    """The measures that fail, with their averages."""
+    targets = {measure: cell.target(measure) for measure in results if cell.target(measure)}
+    assert targets
+    missed = {}
+    for measure, (low, high) in targets.items():
+        values = results[measure].dropna()
+        is_too_low = measure.startswith("covers") and not outside(values, TOO_LOW, "greater", 0.025)
+        if is_too_low or outside(values, low, "less") or outside(values, high, "greater"):
+            missed[measure] = values.mean()
+    return missed
 
 
 @pytest.mark.parametrize(("name", "runs"), QUICK.items())
 def test_cell(name, runs):
-    cell = CELLS[name]
-    results = cell.measure(runs)
-    targets = {measure: cell.target(measure) for measure in results if cell.target(measure)}
-    assert targets
-    for measure, (low, high) in targets.items():
-        values = results[measure]
-        assert not outside(values, low, "less"), (measure, values.mean())
-        assert not outside(values, high, "greater"), (measure, values.mean())
+    assert not misses(CELLS[name], CELLS[name].measure(runs, jobs=2))
+
+
+def test_a_real_interval_fails_once_it_is_narrowed_to_85_percent():
+    def run(random):
+        result = policylab.quantile_ope(DESIGNS["linear"].study(500, random, folds=2), "all")
+        effect = result.mean.loc["all - none"]
+        errors = abs(effect["estimate"] - 0.4) / effect["std_error"]
+        return {f"covers at {level}": errors < ndtri((1 + level) / 2) for level in (0.95, 0.85)}
+
+    cell = Cell("narrowed", run, {"covers": NEAR_95})
+    assert list(misses(cell, cell.measure(COVERAGE_RUNS))) == ["covers at 0.85"]
+
+
+@pytest.mark.parametrize("runs", [20, 100, COVERAGE_RUNS, 1000])
+def test_coverage_of_85_percent_fails_at_any_number_of_runs(runs):
+    hits = pd.DataFrame({"covers": pd.RangeIndex(runs) < TOO_LOW * runs}, dtype=float)
+    assert misses(Cell("made up", dict, {"covers": NEAR_95}), hits)
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from policylab import Stage, quantile_otr
 from policylab.analysis import EntropyOptions, OtrOptions
 from policylab.core.study import Study
 from policylab.lab.truth import population
 from policylab.views import numbers
 from policylab.views.blocks import Chart
+from policylab.views.charts.levels import level_charts
 from policylab.views.entropy import entropy_view
 from policylab.views.figures import figures
 from policylab.views.ope import ope_view
@@ -159,3 +161,14 @@ def test_a_long_table_leads_with_what_matters_and_loses_no_term():
     )
     assert len(first.shown) == 16 and first.highlight[first.shown.index.get_loc("age")]
     assert sorted([*first.shown.index, *rest.shown.index]) == sorted(first.data.index)
+
+
+def test_stages_that_share_arm_labels_each_have_a_curve_of_the_share_treated():
+    arms = {1: "drug", 0: "placebo"}
+    frame = simulated("two-stage", 400).study.frame.replace({"a1": arms, "a2": arms})
+    stages = [Stage(f"a{k}", [f"x{k}"], treated="drug") for k in (1, 2)]
+    chart = level_charts(quantile_otr(Study(frame, "y", stages=stages)))[0]
+    assert [trace["name"] for trace in chart.figure.to_dict()["data"]] == [
+        "drug, stage 1",
+        "drug, stage 2",
+    ]

@@ -1,0 +1,74 @@
+"""The value and the verdict are those of the rule that is handed over."""
+
+import numpy as np
+import pytest
+
+import policylab
+from policylab.core.boundaries import Leaf, Linear, Split, Tree
+from policylab.methods.held_out import Shifted
+from policylab.sources.designs import DESIGNS
+from policylab.views.answers import answer
+from tests.studies import codes, shared_table, study_of, trial
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("depth", [1, 2])
+def test_a_small_budget_gets_a_tree_that_uses_it(seed, depth):
+    study = DESIGNS["wang2"].study(3000, seed)
+    fit = policylab.quantile_otr(study, 0.25, form="tree", depth=depth, budget=0.05)
+    assert 0.03 <= fit.share_treated[0] <= 0.05
+    assert "lottery-better" not in codes(fit)
+
+
+def test_a_tree_that_cannot_use_the_budget_is_worth_just_what_treating_nobody_is():
+    fit = policylab.mean_otr(study_of(trial()), form="tree", min_leaf=30, budget=0.05)
+    assert fit.share_treated == (0,)
+    assert fit.value.loc["rule - none", ["estimate", "ci_low", "ci_high"]].tolist() == [0, 0, 0]
+    assert fit.rule.evidence().verdict != "personalise"
+
+
+def test_a_rule_that_treats_everyone_is_not_said_to_do_worse_than_that():
+    fit = policylab.entropy_learning(DESIGNS["wager"].study(4000), "published", n_boot=0)
+    assert fit.share_treated == (1,)
+    assert "the rule gives the same mean" in answer(fit).detail
+
+
+def test_a_rule_that_nearly_treats_everyone_is_worth_nearly_the_same():
+    frame = shared_table("formats/indo_rct_pep.dta")
+    roles = {"treated": "indomethacin", "good_outcome": "no", "randomized": True}
+    study = policylab.Study(frame, "outcome", "group", ["age", "risk", "gender"], **roles)
+    fit = policylab.entropy_learning(study, n_boot=0)
+    gap = fit.value.loc["rule - all"]
+    assert 0.99 < fit.share_treated[0] < 1
+    assert -0.01 < gap["ci_low"] < 0 < gap["ci_high"] < 0.01
+
+
+@pytest.mark.parametrize("form", ["linear", "tree"])
+def test_held_out_rules_treat_as_many_as_the_final_rule(form):
+    fit = policylab.mean_otr(study_of(trial(300).eval("y = y + arm")), form=form)
+    shares = [policy[0].mean() for policy in fit.comparison.versions]
+    assert shares == pytest.approx([fit.share_treated[0]] * 3)
+
+
+def test_a_regime_that_is_a_fixed_sequence_on_its_own_path_has_that_value():
+    frame = trial(1500).assign(second=lambda f: f.index % 2)
+    frame["y"] += 12 * frame["arm"] + 6 * frame["second"] * (2 * frame["arm"] - 1)
+    first = policylab.Stage("arm", ["age"], propensity=0.5)
+    second = policylab.Stage("second", ["age", "arm"], propensity=0.5)
+    fit = policylab.mean_otr(policylab.Study(frame, "y", stages=[first, second]))
+    assert 0 < fit.share_treated[1] < 1
+    assert fit.value.loc["rule - all", ["ci_low", "ci_high"]].tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    "boundary",
+    [
+        Linear((-6.5, 1.0)),
+        Tree((Leaf((Split(1, 6.5, False),), False), Leaf((Split(1, 6.5, True),), True))),
+    ],
+)
+def test_a_boundary_shifts_to_the_nearest_people_and_shares_out_ties(boundary):
+    terms = np.column_stack([np.ones(6), [1, 4, 4, 6, 7, 9]])
+    chances = [Shifted.to_treat(boundary, terms, count).treats(terms) for count in (0, 1, 4, 6)]
+    expected = [[0] * 6, [0, 0, 0, 0, 0, 1], [0, 0.5, 0.5, 1, 1, 1], [1] * 6]
+    np.testing.assert_array_equal(chances, expected)

@@ -1,0 +1,61 @@
+"""A rule is frozen on other people and held out on its own. Where that is unclear, it asks."""
+
+import pandas as pd
+import pytest
+
+import policylab
+from policylab.core.saving import rule_bytes
+from tests.studies import codes, study_of, trial
+
+FRAME = trial()
+FIT = policylab.mean_otr(study_of(FRAME))
+
+
+def coarse(seed, n):
+    """Everyone has lookalikes."""
+    frame = trial(n, seed)
+    return frame.assign(age=frame["age"].round(-1), weight=70, y=1 * (frame["y"] > 3.7))
+
+
+def evaluate(frame, policy, **options):
+    return policylab.quantile_ope(study_of(frame), policy, **options)
+
+
+def test_lookalikes_at_another_site_are_scored_by_the_frozen_rule():
+    rule, other = policylab.mean_otr(study_of(coarse(0, 600))).rule, coarse(1, 400)
+    unsure, told = evaluate(other, rule), evaluate(other, rule, same_people=False)
+    assert unsure.verdict.kind == "withheld" != told.verdict.kind
+    for result in (unsure, told):
+        pd.testing.assert_frame_equal(result.mean, evaluate(other, rule.recommend(other)).mean)
+
+
+def test_lookalikes_are_still_recognised_by_their_index():
+    frame = coarse(0, 600)
+    assert "held-out" in codes(evaluate(frame[50:], policylab.mean_otr(study_of(frame)).rule))
+
+
+@pytest.mark.parametrize(
+    ("frame", "told"),
+    [
+        (FRAME[1:].reset_index(drop=True), "learned on these people"),
+        (FRAME.assign(y=FRAME["y"] ** 3), "learned on these people"),
+        (FRAME.assign(age=FRAME["age"].round()), "learned on these people"),
+        (pd.concat([trial(seed=1), FRAME[:100]], ignore_index=True), "learned on 100 of these"),
+        (FRAME.round(1), "nothing shows whether"),
+        (trial(seed=1), "learned on other people"),
+    ],
+)
+def test_a_fresh_rule_knows_its_people_in_an_edited_frame(frame, told):
+    assert any(told in caveat.message for caveat in evaluate(frame, FIT.rule).caveats)
+
+
+def test_a_saved_rule_asks_and_is_then_held_out_or_frozen():
+    rule, cut = policylab.load_rule(rule_bytes(FIT.rule)), FRAME[1:]
+    assert evaluate(cut, rule).verdict.kind == "withheld"
+    own, new = (
+        evaluate(cut, rule, same_people=True),
+        evaluate(trial(seed=1), rule, same_people=False),
+    )
+    assert (codes(own), codes(new)) == ({"held-out"}, {"rule-from-other-data"})
+    assert len(own.versions) == 3
+    assert own.verdict.kind == new.verdict.kind == "personalise"
