@@ -11,6 +11,7 @@ from policylab.core.arrays import Array
 from policylab.core.columns import read_labels
 from policylab.core.questions import Question, Reply
 from policylab.core.roles import Roles
+from policylab.core.shares import share_difference
 
 # Standard errors by which outcomes must be missing more often without a next decision than with
 # one. Outcomes that are missing completely at random then raise a question once in 700 studies.
@@ -45,19 +46,10 @@ def left_before(
         return unseen
     if roles.left_early is not None:
         return unseen & roles.left_early
-    if _excess(missing[stopped], missing[went_on]) < EXCESS:
+    if share_difference(missing[stopped], missing[went_on]) < EXCESS:
         return np.zeros(len(frame), dtype=bool)
     questions.append(_ask_who_left(roles, index, int(unseen.sum())))
     return unseen
-
-
-def _excess(first: Array, second: Array) -> float:
-    """The z statistic for a difference between two shares."""
-    if not len(second):
-        return np.inf
-    pooled = np.concatenate([first, second]).mean()
-    variance = pooled * (1 - pooled) * (1 / len(first) + 1 / len(second))
-    return float((first.mean() - second.mean()) / np.sqrt(variance + 1e-12))
 
 
 def _ask_who_left(roles: Roles, index: int, count: int) -> Question:

@@ -100,6 +100,12 @@ class Encoding:
         """Whether a numeric column had just two values in the study, such as 0 and 1."""
         return any(term.two_valued and term.factors == (Factor(column),) for term in self.terms)
 
+    def share_alike(self, item: Covariate, values: Array) -> Array:
+        """For a two-valued column, the share of the study with each of ``values``, or NaN."""
+        (term,) = (term for term in self.terms if term.factors == (Factor(item.name),))
+        high = (term.center - item.low) / (item.high - item.low)
+        return np.select([values == item.high, values == item.low], [high, 1 - high], np.nan)
+
     def has_term_for_missing(self, column: str) -> bool:
         return any(term.factors == (Factor(column, is_missing=True),) for term in self.terms)
 

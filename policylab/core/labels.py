@@ -32,7 +32,7 @@ def spelling(label: Any) -> str:
     return {"true": "1", "false": "0", "+1": "1"}.get(text.casefold(), text)
 
 
-def _without_case(text: str) -> str:
+def without_case(text: str) -> str:
     return text if GENOTYPE.fullmatch(text) else text.casefold()
 
 
@@ -40,12 +40,16 @@ def label_keys(labels: Sequence[Any]) -> list[str]:
     """For the labels of one column, keys that are equal where the labels are the same.
 
     Case tells labels apart only where it is likely to be their meaning: in genotypes, in single
-    letters (A and a) and in pairs of them (Ab and aB).
+    letters (A and a), in pairs of them (Ab and aB), and in short codes that have nothing else to
+    tell them apart (Rh and rh).
     """
     spellings = [spelling(label) for label in labels]
-    folded = [_without_case(text) for text in spellings]
+    folded = [without_case(text) for text in spellings]
     letters = {text for text in folded if len(text) == 1}
-    by_case = set() if letters in INITIALS else letters
+    are_initials = len(letters) <= 3 and any(pair <= letters for pair in INITIALS)
+    by_case = set() if are_initials else letters
+    if len(distinct := set(folded)) == 1:
+        by_case |= {key for key in distinct if len(key) <= 3 and key not in ("yes", "no")}
     by_case |= {
         key
         for text, key in zip(spellings, folded, strict=True)
@@ -58,7 +62,7 @@ def case_twins(labels: Sequence[Value]) -> list[list[Value]]:
     """The sets of labels that differ only in case, leaving aside genotypes."""
     alike = defaultdict(list)
     for label in labels:
-        alike[_without_case(spelling(label))].append(label)
+        alike[without_case(spelling(label))].append(label)
     return [twins for twins in alike.values() if len(twins) > 1]
 
 
@@ -67,11 +71,11 @@ class ByLabel(Generic[Value]):
 
     def __init__(self, items: Iterable[tuple[Any, Value]]) -> None:
         self._exact = {spelling(label): value for label, value in items}
-        self._any_case = {_without_case(text): value for text, value in self._exact.items()}
+        self._any_case = {without_case(text): value for text, value in self._exact.items()}
 
     def get(self, label: Any, default: Any = None) -> Any:
         text = spelling(label)
-        return self._exact.get(text, self._any_case.get(_without_case(text), default))
+        return self._exact.get(text, self._any_case.get(without_case(text), default))
 
 
 def among_labels(wanted: Iterable[Any], labels: Sequence[Value]) -> list[Value]:

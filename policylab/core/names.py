@@ -22,10 +22,15 @@ ANY_ID = re.compile(
     rf"{PERSON_ID.pattern}|(^| )(id|uuid|mrn|identifier)( \d+)?$|^id "
     r"|^(index|row|row name|obs|rowid)$"
 )
-GROUP = any_word(
-    "cluster|site|cent(?:er|re)|clinic|hospital|practice|ward|physician|doctor|surgeon|provider"
-    "|therapist|school|classroom|teacher|village|household|family|litter|cage|store|team"
+GROUP = re.compile(
+    r"^(study |trial )?(cluster|site|cent(er|re)|clinic|hospital|practice|ward|physician|doctor"
+    r"|surgeon|provider|therapist|school|class(room)?|teacher|village|household|family|litter|cage"
+    r"|store|team) ?(id|no|nr|num|number|code|name)?$"
 )
 # A flag by such a name is 1 for people who did not have the event.
-NO_EVENT = any_word(r"cnsr|censor\w*|alive|living|survived|survivor|event free|no event|lost")
-EVENT_OR_NOT = any_word("cens")  # some data sets use it for an event, and others for censoring
+NO_EVENT = any_word(
+    r"\w*cnsr\w*|\w*censor\w*|alive|living|survived|survivor|^survival$|\w*free|^no \w+|ongoing"
+    r"|ltfu|^lost$|lost to"
+)
+EVENT_OR_NOT = any_word("cens?")  # some data sets use it for an event, and others for censoring
+CALENDAR = re.compile(r"^(calendar |study )?(year|period|wave|date)$|(^| )date( |$)|^year of ")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from policylab.core import names
 from policylab.core.arrays import Array, stream
 from policylab.core.boundaries import Boundary
 from policylab.core.columns import number_text, read_labels, read_numbers, require_columns
@@ -13,8 +14,8 @@ from policylab.core.conditions import Condition, parse_condition
 from policylab.core.encoding import Covariate, Encoding
 from policylab.core.errors import InputError, listing
 from policylab.core.labels import ByLabel
-from policylab.core.preparation import without_missing_codes
 from policylab.core.roles import Roles
+from policylab.core.selection import without_missing_codes
 
 # Some new people fall just outside any sample's range. Beyond this share of it, they are unlike
 # anyone studied.
@@ -24,14 +25,17 @@ GUESSES = 16  # values tried for an unknown one; more would catch slightly rarer
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """For each person, all ``flags``, and the first reason why the rule is not for them."""
+    """For each person, all ``flags``, the first reason why the rule is not for them, and any
+    ``proviso`` that the reader must check.
+    """
 
     flags: Array
     exclusion: Array
+    proviso: Array
 
     @classmethod
     def none(cls, people: int) -> "Findings":
-        return cls(np.full(people, "", dtype=object), np.full(people, "", dtype=object))
+        return cls(*np.full((3, people), "", dtype=object))
 
     def add(self, rows: Array, text: str, excludes: bool = False) -> None:
         self.flags[rows] = [f"{before}; {text}" if before else text for before in self.flags[rows]]
@@ -53,30 +57,39 @@ def read_new_people(frame: pd.DataFrame, encoding: Encoding) -> dict[str, Array]
 
 
 def population_filter(roles: Roles) -> Condition | None:
-    """The filter that picked the study's rows, unless it only chose which arms to compare."""
+    """The parts of the study's row filter that describe people before any treatment."""
     if roles.where is None:
         return None
-    condition = parse_condition(roles.where, None)
-    treatments = {stage.treatment.casefold() for stage in roles.stages}
-    return None if {name.casefold() for name in condition.columns} <= treatments else condition
+    tree = parse_condition(roles.where, None).tree
+    later = {name.casefold() for name in roles.known_only_later(0)}
+    parts = [
+        part
+        for part in (tree.parts if tree.kind == "and" else [tree])
+        if later.isdisjoint(name.casefold() for name in part.columns())
+    ]
+    if not parts:
+        return None
+    texts = [f"({p.source})" if p.kind == "or" and len(parts) > 1 else p.source for p in parts]
+    return parse_condition(" and ".join(texts), None)
 
 
 def check_population(frame: pd.DataFrame, roles: Roles, findings: Findings) -> None:
-    """Exclude anyone who is not shown to meet the filter that the study's people met."""
+    """Exclude anyone who fails the study's filter. Where that is not known, it is a proviso."""
     if (condition := population_filter(roles)) is None:
         return
     present = {str(name).casefold() for name in frame.columns}
     absent = [name for name in condition.columns if name.casefold() not in present]
     known = frame.assign(**dict.fromkeys(absent, np.nan))
-    condition = parse_condition(condition.text, map(str, known.columns))
-    meets = condition.evaluate(
-        without_missing_codes(known, condition.columns, roles), check_labels=False
-    )
-    population = f"the rule is for people who meet “{condition.text}”"
-    findings.add(
-        ~meets.to_numpy(bool, na_value=True), f"{population}, which this person does not", True
-    )
-    findings.add(meets.isna().to_numpy(), f"{population}, which is not known of this person", True)
+    try:
+        matched = parse_condition(condition.text, map(str, known.columns))
+        columns = without_missing_codes(known, matched.columns, roles)
+        meets = matched.evaluate(columns, check_labels=False)
+    except InputError:  # the columns are not of the study's kind, such as text for ordered labels
+        meets = pd.Series(pd.NA, frame.index, dtype="boolean")
+    only = f"the rule is only for people who meet “{condition.text}”"
+    findings.add(~meets.to_numpy(bool, na_value=True), only, excludes=True)
+    findings.add(unknown := meets.isna().to_numpy(), f"{only}, which is not known here")
+    findings.proviso[unknown] = f"this person meets “{condition.text}”"
 
 
 def check_covariate(
@@ -112,6 +125,8 @@ def check_other_covariate(item: Covariate, column: pd.Series, findings: Findings
 
     One with several labels, such as a site, is left out of a rule so that it can travel.
     """
+    if names.CALENDAR.search(names.name_words(item.name)):
+        return  # every new person comes after the study
     if not item.levels:
         is_number = pd.api.types.is_numeric_dtype(column)
         numbers = column if is_number else pd.to_numeric(column.astype(str), errors="coerce")

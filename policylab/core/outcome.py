@@ -41,7 +41,7 @@ def _read_measurements(column: pd.Series, roles: Roles, questions: list[Question
     name = str(column.name)
     codes = roles.missing_codes.get(name, ())
     numbers = read_numbers(column, codes)
-    if name in roles.real_values or (wild := find_wild_values(numbers)) is None:
+    if name in roles.real_values or (wild := find_wild_values(numbers, will_ask=True)) is None:
         return numbers
     text = (
         f"{wild.describe(column, numbers)} Correct it, or say whether it is missing or real. "

@@ -1,20 +1,18 @@
-"""From a frame and its roles to arrays, accounting for every row."""
+"""From a frame and its roles to arrays."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from policylab.core import limits
-from policylab.core.arms import CONTROL, NO_DECISION, OTHER_ARM, TREATED, Arms, find_arms
+from policylab.core.arms import CONTROL, NO_DECISION, OTHER_ARM, TREATED, Arms
 from policylab.core.arrays import Array
 from policylab.core.attrition import left_before
 from policylab.core.caveats import Caveat
-from policylab.core.columns import cells, read_labels, read_numbers, require_columns, widened
-from policylab.core.conditions import parse_condition, quote_column
+from policylab.core.columns import cells, read_labels, read_numbers, require_columns
+from policylab.core.conditions import quote_column
 from policylab.core.dependence import dependence_question
 from policylab.core.errors import InputError, listing
 from policylab.core.labels import case_twins, label_text
@@ -22,20 +20,9 @@ from policylab.core.outcome import add_rewards, read_outcome
 from policylab.core.questions import Question
 from policylab.core.roles import Label, Roles, Stage
 from policylab.core.sample import Decision, Sample, Units
-from policylab.core.survival import EventCoding, cut_at_horizon, read_events
+from policylab.core.selection import FlowStep, read_arm, select_rows, stage_arms
+from policylab.core.survival import EventCoding, cut_at_horizon, missing_time_caveats, read_events
 from policylab.core.terms import encode
-
-UNEVEN_FILTER = (
-    1e-4  # the p-value at which a filter keeps more of one randomised arm than chance would
-)
-
-
-class FlowStep(NamedTuple):
-    """One step from the rows read to the rows analysed."""
-
-    step: str
-    removed: int
-    remaining: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +42,9 @@ def prepare(frame: pd.DataFrame, roles: Roles) -> Prepared:
     if len(frame) > limits.ROWS:
         raise InputError(f"The data has {len(frame):,} rows. Keep at most {limits.ROWS:,}.")
     caveats: list[Caveat] = []
-    frame, first_arms, flow = _select_rows(frame.reset_index(drop=True), roles, caveats)
-    arms = [first_arms, *(_find_arms(frame, stage, roles) for stage in roles.stages[1:])]
-    received = [_read_arm(frame, pair, roles) for pair in arms]
+    frame, first_arms, flow = select_rows(frame.reset_index(drop=True), roles, caveats)
+    arms = [first_arms, *(stage_arms(frame, stage, roles) for stage in roles.stages[1:])]
+    received = [read_arm(frame, pair, roles) for pair in arms]
     for pair, arm in zip(arms, received, strict=True):
         _check_arms(frame, pair, arm)
         caveats += _pooled_by_case(frame[pair.treatment], pair)
@@ -69,6 +56,7 @@ def prepare(frame: pd.DataFrame, roles: Roles) -> Prepared:
     censored, horizon, coding = None, np.inf, None
     if roles.event is not None:
         had_event, coding = read_events(frame, roles, outcome, questions)
+        caveats += missing_time_caveats(frame[roles.outcome], outcome, had_event)
         treated = received[0] == TREATED
         outcome, censored, horizon = cut_at_horizon(frame, roles, outcome, had_event, treated)
     _check_outcome(outcome, roles, arms, received)
@@ -91,82 +79,6 @@ def prepare(frame: pd.DataFrame, roles: Roles) -> Prepared:
     return Prepared(sample, frame.index.to_numpy(), flow, notes, tuple(questions), counted, coding)
 
 
-def without_missing_codes(
-    frame: pd.DataFrame, names: tuple[str, ...], roles: Roles
-) -> pd.DataFrame:
-    """The columns ``names`` as a written condition should see them."""
-    view = frame[list(names)]
-    for name in set(names) & set(roles.missing_codes):
-        codes, labels = read_labels(frame[name], roles.missing_codes[name])
-        cleaned = widened(frame[name]).where(codes >= 0)
-        numbers = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce")
-        view[name] = pd.to_numeric(cleaned.astype(object)) if numbers.notna().all() else cleaned
-    return view
-
-
-def _select_rows(
-    frame: pd.DataFrame, roles: Roles, caveats: list[Caveat]
-) -> tuple[pd.DataFrame, Arms, tuple[FlowStep, ...]]:
-    everyone, flow = frame, [FlowStep("Rows read", 0, len(frame))]
-
-    def keep(rows: pd.DataFrame, wanted: Array, reason: str) -> pd.DataFrame:
-        if wanted.all():
-            return rows
-        flow.append(FlowStep(reason, int((~wanted).sum()), int(wanted.sum())))
-        return rows[wanted]
-
-    if roles.where is not None:
-        condition = parse_condition(roles.where, map(str, frame.columns))
-        holds = condition.evaluate(without_missing_codes(frame, condition.columns, roles))
-        known = holds.notna().to_numpy()
-        frame = keep(frame, known, "A value that the filter needs is missing")
-        frame = keep(frame, holds[known].to_numpy(bool), f"Outside the filter {roles.where}")
-    _check_rows(flow)
-    arms = _find_arms(frame, roles.stages[0], roles)
-    arm = _read_arm(frame, arms, roles)
-    frame = keep(frame, arm != NO_DECISION, f"No value for {arms.treatment}")
-    frame = keep(frame, arm[arm != NO_DECISION] != OTHER_ARM, "In an arm that is not compared")
-    _check_rows(flow)
-    if roles.where is not None:
-        caveats += _filter_caveats(everyone, frame, condition.columns, arms, roles)
-    if untreated := int((arm == NO_DECISION).sum()):
-        message = f"{untreated:,} rows have no value for '{arms.treatment}' and are left out."
-        caveats.append(Caveat("missing-treatment", message))
-    return frame, arms, (*flow, FlowStep("Rows analysed", 0, len(frame)))
-
-
-def _filter_caveats(
-    everyone: pd.DataFrame, kept: pd.DataFrame, used: tuple[str, ...], arms: Arms, roles: Roles
-) -> Iterator[Caveat]:
-    """A filter on anything that follows from the treatment, by its role or by what it keeps."""
-    stage = roles.stages[0]
-    undoes = (
-        "Choosing people by what happened to them undoes any randomisation, so differences between "
-        "the arms are not effects of treatment. Remove the filter to get a verdict."
-    )
-    if later := [n for n in used if n in roles.known_only_later(0) - {stage.treatment}]:
-        message = f"The row filter uses {listing(later)}, which comes after treatment. {undoes}"
-        yield Caveat("filter-uses-outcome", message, "value", withholds=True)
-        return
-    unknown = [name for name in used if name not in roles.history(0)]
-    is_trial = stage.randomized or isinstance(stage.propensity, float)
-    if not is_trial or not unknown or stage.treatment in used or roles.cluster:
-        return
-    read, left = (
-        np.array([(_read_arm(rows, arms, roles) == arm).sum() for arm in (TREATED, CONTROL)])
-        for rows in (everyone, kept)
-    )
-    shares, pooled = left / np.maximum(read, 1), left.sum() / read.sum()
-    variance = pooled * (1 - pooled) * (1 / np.maximum(read, 1)).sum()
-    if variance and chdtrc(1, (shares[0] - shares[1]) ** 2 / variance) < UNEVEN_FILTER:
-        message = (
-            f"The row filter keeps {shares[0]:.0%} of {arms.name(True)} but {shares[1]:.0%} of "
-            f"{arms.name(False)}, so it seems to use something that follows from the treatment. "
-            f"{undoes} If {listing(unknown)} was known beforehand, add it to the covariates."
-        )
-        yield Caveat("filter-uses-outcome", message, "value", withholds=True)
-
-
 def _pooled_by_case(column: pd.Series, arms: Arms) -> Iterator[Caveat]:
     named = set(map(label_text, (*arms.treated, *arms.control)))
     for twins in case_twins([label_text(label) for label in read_labels(column)[1]]):
@@ -176,25 +88,6 @@ def _pooled_by_case(column: pd.Series, arms: Arms) -> Iterator[Caveat]:
                 "arm. If they are two arms, name both, or leave one out with a filter."
             )
             yield Caveat("labels-differ-in-case", message)
-
-
-def _check_rows(flow: list[FlowStep]) -> None:
-    left = flow[-1].remaining
-    if left < limits.FEWEST_ROWS:
-        remedy = "Widen the filter or the arms compared" if len(flow) > 1 else "Use more data"
-        raise InputError(
-            f"Only {left:,} of {flow[0].remaining:,} rows can be analysed, and comparing "
-            f"treatments needs at least {limits.FEWEST_ROWS}. {remedy}."
-        )
-
-
-def _find_arms(frame: pd.DataFrame, stage: Stage, roles: Roles) -> Arms:
-    missing = tuple(roles.missing_codes.get(stage.treatment, ()))
-    return find_arms(frame[stage.treatment], stage, missing)
-
-
-def _read_arm(frame: pd.DataFrame, arms: Arms, roles: Roles) -> Array:
-    return arms.read(frame[arms.treatment], tuple(roles.missing_codes.get(arms.treatment, ())))
 
 
 def _check_arms(frame: pd.DataFrame, arms: Arms, arm: Array) -> None:

@@ -131,15 +131,21 @@ class Rule:
         part, values, terms = self._read(frame, stage)
         findings, certainty = self._examine(frame.reset_index(drop=True), part, values, terms)
         stability = agreement(part.boundary, self.resampled()[stage - 1], terms)
-        evidence = pd.Series(findings.exclusion, dtype=str)
-        evidence = ("not advice: " + evidence).where(evidence != "", self.short_verdict)
+        evidence = pd.Series(self.short_verdict, range(len(frame)), dtype=str)
+        if self.evidence().verdict == "personalise":
+            proviso = pd.Series(findings.proviso, dtype=str)
+            evidence = evidence.mask(proviso != "", "not advice unless " + proviso)
+        exclusion = pd.Series(findings.exclusion, dtype=str)
+        evidence = evidence.mask(exclusion != "", "not advice: " + exclusion)
         columns = {
             "recommendation": self.recommend(frame, stage).array,
             "stability": np.minimum(stability, certainty),
             "flags": pd.Series(findings.flags, dtype=str).array,
             "evidence": evidence.array,
         }
-        return pd.DataFrame(columns, index=frame.index)
+        table = pd.DataFrame(columns, index=frame.index)
+        table.attrs["learned_on"] = self.origin.digest
+        return table
 
     @property
     def rivals(self) -> str:
@@ -177,6 +183,11 @@ class Rule:
             findings.add(gaps[item.name], f"{item.name} is missing and was filled in")
             is_two_valued = encoding.is_two_valued(item.name)
             unknown[item.name] = check_covariate(item, frame[item.name], is_two_valued, findings)
+            if is_two_valued:
+                few = encoding.share_alike(item, values[item.name]) * self.evidence().people
+                is_rare = few.round() < limits.FEWEST_PER_LEVEL
+                findings.add(is_rare, f"{item.name} has a value that few in the study had", True)
+                unknown[item.name] |= is_rare
             if not encoding.has_term_for_missing(item.name):
                 unknown[item.name] |= gaps[item.name]
         treated = part.boundary.treats(terms)

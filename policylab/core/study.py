@@ -11,11 +11,13 @@ import pandas as pd
 from policylab.core.arrays import Array, repeatable
 from policylab.core.caveats import Caveat
 from policylab.core.errors import InputError, listing
+from policylab.core.labels import case_twins
 from policylab.core.memo import Memo, cached
-from policylab.core.preparation import FlowStep, prepare
+from policylab.core.preparation import prepare
 from policylab.core.questions import Question
 from policylab.core.roles import Label, Roles, Stage
 from policylab.core.sample import Sample
+from policylab.core.selection import FlowStep
 from policylab.core.survival import EventCoding
 
 _STAGE_OPTIONS = {item.name for item in fields(Stage)}
@@ -131,6 +133,21 @@ def identifying_columns(roles: Roles) -> set[str]:
 
 def people_digest(frame: pd.DataFrame, roles: Roles) -> str:
     return data_digest(frame, identifying_columns(roles) & set(frame.columns))
+
+
+def as_first_read(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with labels such as A and a merged into their commonest spelling.
+
+    A file saved in format 1 may hold the digest of a table that was read that way.
+    """
+    merged = frame.copy(deep=False)
+    for place, (_, column) in enumerate(frame.items()):
+        if isinstance(column.dtype, pd.StringDtype):
+            counts = column.value_counts(sort=False)
+            twins = case_twins(counts.index.tolist())
+            commonest = {label: counts[alike].idxmax() for alike in twins for label in alike}
+            merged.isetitem(place, column.replace(commonest))
+    return merged
 
 
 def data_digest(frame: pd.DataFrame, columns: Iterable[str] | None = None) -> str:

@@ -1,5 +1,6 @@
 """Reading a survival time: who had the event, who was censored, and where follow-up ends."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,16 +8,19 @@ import pandas as pd
 
 from policylab.core import names
 from policylab.core.arrays import Array
+from policylab.core.caveats import Caveat
 from policylab.core.columns import cells, read_labels
 from policylab.core.errors import InputError, listing
 from policylab.core.labels import ByLabel, among_labels, label_text, spelling
 from policylab.core.questions import Question, Reply
 from policylab.core.roles import Label, Roles
+from policylab.core.shares import share_difference
 
 # Follow-up ends where an arm's chance of still being observed falls below this.
 LEAST_FOLLOWED = 0.2
 # A smaller share of empty cells, or of people at the very last time, can be chance.
 TELLING_SHARE = 0.05
+UNEVEN_GAPS = 4.0  # standard errors; times missing at random rarely differ so by event
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,7 @@ def read_events(
     declared = read_labels(frame[name])[0] >= 0  # a code for missing is no empty cell
     blank = (codes < 0) & ~declared & ~np.isnan(time)
     blank_is_censored = roles.blank_is_censored
+    asked_before = len(questions)
     if blank_is_censored is None and blank.any():
         blank_is_censored = not censored
         if blank_is_censored or blank.mean() > TELLING_SHARE:
@@ -73,7 +78,7 @@ def read_events(
     if blank_is_censored:
         had_event[blank] = 0
     if roles.event_value is None and _may_mark_censoring(frame, name, time, had_event):
-        questions.append(_ask_which_is_event(name, labels, roles))
+        questions.insert(asked_before, _ask_which_is_event(name, labels, roles))
     return had_event, EventCoding(name, events, censored, bool(blank_is_censored and blank.any()))
 
 
@@ -111,11 +116,30 @@ def _ask_which_is_event(name: str, labels: list[Label], roles: Roles) -> Questio
         f"'{name}' may be 1 for a censored time, and not for an event. Reading it the wrong way "
         "round would reverse the answer. Say which value means that the event happened."
     )
+    if len(labels) == 1:
+        text += " If it is the empty cells, fill them with 0 first."
     replies = tuple(
         Reply.setting(f"{label_text(label)} means an event", roles, "event_value", label)
         for label in labels
     )
     return Question("event-direction", text, replies)
+
+
+def missing_time_caveats(column: pd.Series, time: Array, had_event: Array) -> Iterator[Caveat]:
+    """Weights cannot stand in for times that are missing because of how follow-up ended."""
+    blank = np.isnan(time)
+    excess = share_difference(blank[had_event == 0], blank[had_event == 1])
+    if abs(excess) > UNEVEN_GAPS:
+        who, remedy = "had no event", "the time for which each was followed"
+        if excess < 0:
+            who, remedy = "had the event", "the time of each event"
+        rows = blank & (had_event == (excess < 0))
+        message = (
+            f"'{column.name}' is missing mostly for people who {who}, in "
+            f"{cells(column, rows, show_values=False)}. The others cannot stand in for "
+            f"them. Fill in {remedy}."
+        )
+        yield Caveat("missing-times", message, withholds=True)
 
 
 def cut_at_horizon(

@@ -1,6 +1,6 @@
 """Choosing a study's model terms, and reporting by name each thing done to a covariate."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -112,12 +112,7 @@ def _describe_labels(
     texts = [label_text(label) for label in labels]
     counts = dict(zip(texts, np.bincount(codes + 1, minlength=len(texts) + 1)[1:], strict=True))
     levels = [text for text in texts if counts[text] >= FEWEST_PER_LEVEL] or texts[:1] or [""]
-    for twins in case_twins(levels):
-        message = (
-            f"In '{name}', {listing(twins)} differ only in case and are kept as separate groups. "
-            "If they are one group, spell them alike."
-        )
-        caveats.append(Caveat("labels-differ-in-case", message))
+    caveats += _case_caveats(column, levels)
     commonest = levels.index(max(levels, key=lambda text: counts.get(text, 0)))
     # A few people's "a" among many people's "A" is a slip of the keyboard.
     place_of = ByLabel((text, place) for place, text in enumerate(levels))
@@ -132,6 +127,18 @@ def _describe_labels(
     return Covariate(
         name=name, fill=commonest, levels=tuple(levels), level_of=level_of, missing_codes=missing
     )
+
+
+def _case_caveats(column: pd.Series, levels: list[str]) -> Iterator[Caveat]:
+    """Say what became of any labels that many people have in each of two cases."""
+    counts = column.value_counts()
+    common = dict.fromkeys(map(label_text, counts.index[counts >= FEWEST_PER_LEVEL]))
+    for twins in case_twins(list(common)):
+        fate = "count as one group. If they are not, give them different names"
+        if set(twins) <= set(levels):
+            fate = "are kept as separate groups. If they are one group, spell them alike"
+        message = f"In '{column.name}', {listing(twins)} differ only in case and {fate}."
+        yield Caveat("labels-differ-in-case", message)
 
 
 def _own_terms(item: Covariate, values: Array, caveats: list[Caveat]) -> list[Term]:

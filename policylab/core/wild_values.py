@@ -15,13 +15,14 @@ from policylab.core.columns import cells
 from policylab.core.errors import listing
 from policylab.core.labels import label_text
 
-# The usual codes: 8, 9, 77, 98, 999, 999.9 and the like, their negatives, and -1 to -9.
-CODE = re.compile(r"-[1-9]|[89]|-?(9+[6-9]|88+|77+|66+)(\.9+)?")
+# The usual codes: 7 to 9, 77, 98, 999, 999.9 and the like, their negatives, and -1 to -9.
+CODE = re.compile(r"-[1-9]|[7-9]|-?(9+[6-9]|88+|77+|66+)(\.9+)?")
 ALL_NINES = re.compile(r"-?99+(\.9+)?")
 FEWEST_IN_PILE = 5  # fewer rows at one value can be the tail of a count
-EMPTY_STEPS = 3  # so that 8 is a code on a scale of 1 to 5, but 9 is not on one of 1 to 7
+MOST_CODES = 4  # at one end of a column
+MOST_IN_DOUBT = 0.2  # 0 or -1 is a real value where more people than this have it
 
-MOST_WILD = 0.05  # a larger share far from the rest is a subgroup, not a slip
+MOST_SLIPS = 0.005  # more values far from the rest are a subgroup, not slips
 LEAST_RATIO = 8.0  # spares a rare count of 6 among 0s and 1s; a slipped decimal point is further
 FALSE_ALARMS = 1e-4  # the chance of doubting a column with a Pareto tail, such as Cauchy noise
 TAIL_ROWS = (10, 50)  # a tenth of the rows, within these limits, show how heavy the tail is
@@ -59,10 +60,13 @@ def _exact(value: float) -> str:
     return label_text(value) if abs(value) < 1e5 else f"{value:,.12g}"
 
 
-def find_wild_values(numbers: Array) -> WildValues | None:
-    """``numbers`` has NaN where a value is missing."""
+def find_wild_values(numbers: Array, will_ask: bool = False) -> WildValues | None:
+    """``numbers`` has NaN where a value is missing.
+
+    If the caller ``will_ask`` the user, values that are only doubtful count too.
+    """
     everyone = ordered = np.sort(numbers[~np.isnan(numbers)])
-    while len(kept := _without_outliers(_without_codes(ordered))) < len(ordered):
+    while len(kept := _without_outliers(_without_codes(ordered, will_ask))) < len(ordered):
         ordered = kept  # a far value can hide a nearer one
     if len(ordered) == len(everyone):
         return None
@@ -71,39 +75,62 @@ def find_wild_values(numbers: Array) -> WildValues | None:
     return WildValues(tuple(wild.tolist()), low, high)
 
 
-def _without_codes(ordered: Array) -> Array:
-    """Take any codes off the ends of sorted values."""
-    if not len(ordered) or not (_is_code(ordered[0]) or _is_code(ordered[-1])):
-        return ordered
-    values, counts = np.unique(ordered, return_counts=True)
-    if below := _count_codes(values, counts):
-        return ordered[ordered >= values[below]]
-    if above := _count_codes(values[::-1], counts[::-1]):
-        return ordered[ordered <= values[-above - 1]]
+def _without_codes(ordered: Array, will_ask: bool) -> Array:
+    """Take any codes off one end of sorted values, always leaving two different values."""
+    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
+    values, counts = ordered[starts], np.diff(starts, append=len(ordered))
+    for count in range(1, min(MOST_CODES + 1, len(values) - 1)):
+        if _End(values, counts, count).holds_codes(will_ask):
+            return ordered[ordered >= values[count]]
+        if _End(values[::-1], counts[::-1], count).holds_codes(will_ask):
+            return ordered[ordered <= values[-count - 1]]
     return ordered
 
 
-def _is_code(value: float) -> bool:
-    return bool(CODE.fullmatch(label_text(value)))
+@dataclass(frozen=True, eq=False)
+class _End:
+    """The first ``count`` of a column's distinct ``values``, which run from one end inwards."""
 
+    values: Array
+    counts: Array
+    count: int
 
-def _count_codes(values: Array, counts: Array) -> int:
-    """How many of the leading distinct ``values``, which run from one end inwards, are codes."""
-    for count in range(1, len(values) - 1):
-        if not _is_code(code := values[count - 1]):
-            break
-        rest, rows = values[count:], counts[:count].sum()
-        gap, step = abs(code - rest[0]), np.abs(np.diff(rest[:5])).max()
-        is_far = ALL_NINES.fullmatch(label_text(code)) and gap > abs(rest[-1] - rest[0]) / 2
-        stands_apart = gap >= EMPTY_STEPS * step
-        # -1 sits right beside 0. It is a code in a measurement that is otherwise never negative,
-        # or on a scale where it is far commoner than the lowest point.
-        is_measurement = len(rest) > 20
-        is_heap = len(rest) >= 5 and rows > 3 * counts[count]
-        has_wrong_sign = code < 0 <= rest[0] and (is_measurement or is_heap)
-        if is_far or (rows >= FEWEST_IN_PILE and (stands_apart or has_wrong_sign)):
-            return count
-    return 0
+    def holds_codes(self, will_ask: bool) -> bool:
+        codes, rest = self.values[: self.count], self.values[self.count :]
+        texts = [label_text(code) for code in codes]
+        gap, span = abs(codes[-1] - rest[0]), abs(rest[-1] - rest[0])
+        if gap > span / 2 and all(map(ALL_NINES.fullmatch, texts)):
+            return True
+        rows = self.counts[: self.count].sum()
+        if rows < FEWEST_IN_PILE:
+            return False
+        share = rows / self.counts.sum()
+        if all(map(CODE.fullmatch, texts)) and self._stands_apart(gap):
+            return True
+        if self.count > 1:
+            return False
+        if codes[0] == 0:  # as for a blood pressure that was not taken
+            return will_ask and share < MOST_IN_DOUBT and len(rest) > 20 and gap > span / 2
+        if np.array_equal(
+            self.values, [-1, 0, 1]
+        ):  # yes, no and no answer; or worse, same and better
+            return will_ask and share < MOST_IN_DOUBT and rows == self.counts.min()
+        return share < 0.5 and gap > 2 * span  # one number, whatever its digits, over and over
+
+    def _stands_apart(self, gap: float) -> bool:
+        code, rest = self.values[self.count - 1], self.values[self.count :]
+        step = np.abs(np.diff(rest[:5])).max()
+        if 0 < code < 10:  # a digit is a code only above a short scale, and 7 only well above
+            return code > rest[0] and gap >= (3 if code == 7 else 2) * step
+        if gap >= 3 * step:
+            return True
+        # -1 sits right beside 0. As the only negative value, it is a code in a long scale that is
+        # heaped at 0 or has no whole steps, or where far more people have it than have 0.
+        if self.count > 1 or not code < 0 <= rest[0]:
+            return False
+        is_heap = len(rest) >= 5 and self.counts[0] > 3 * self.counts[1]
+        has_floor = self.counts[1] == self.counts.max() or step != 1
+        return bool(is_heap or (len(rest) > 10 and has_floor))
 
 
 def _without_outliers(ordered: Array) -> Array:
@@ -119,7 +146,7 @@ def _without_outliers(ordered: Array) -> Array:
     distance = np.abs(ordered - ordered[len(ordered) // 2])
     logs = np.log(np.sort(distance[distance > 0])[::-1])
     tail = min(max(len(logs) // 10, TAIL_ROWS[0]), TAIL_ROWS[1])
-    most = min(max(int(MOST_WILD * len(ordered)), 3), len(logs) - tail - 1)
+    most = min(max(int(MOST_SLIPS * len(ordered)), 3), len(logs) - tail - 1)
     if most < 1:
         return ordered
     gaps = logs[:most] - logs[1 : most + 1]

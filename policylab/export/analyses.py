@@ -18,7 +18,7 @@ from policylab.analysis import (
 )
 from policylab.core.documents import Document, File, require_named_propensity_model
 from policylab.core.errors import InputError, require_choice
-from policylab.core.study import Study, data_digest
+from policylab.core.study import Study, as_first_read, data_digest
 from policylab.core.writing import write_whole
 from policylab.export.script import read_options
 from policylab.sources.examples import load_example
@@ -100,10 +100,11 @@ def reopen(analysis: Analysis, data: File | pd.DataFrame | None, other_data: boo
     source = analysis.source
     frame = _frame(source, data)
     digest = data_digest(frame)
-    if data is None and source.simulation:
-        # The recipe identifies a simulation: its last digits vary with the version of SciPy.
+    # The recipe identifies a simulation: its last digits vary with the version of SciPy.
+    is_recipe = data is None and source.simulation is not None
+    if is_recipe or digest == source.digest or data_digest(as_first_read(frame)) == source.digest:
         source = replace(source, digest=digest)
-    elif digest != source.digest:
+    else:
         if not other_data:
             raise OtherData(
                 f"This data is not the data that the analysis was saved with ('{source.label}'): "

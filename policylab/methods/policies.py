@@ -14,9 +14,9 @@ from policylab.core.columns import cells, holds_numbers, number_text, read_numbe
 from policylab.core.conditions import Condition, parse_condition
 from policylab.core.errors import InputError, listing
 from policylab.core.labels import ByLabel
-from policylab.core.preparation import without_missing_codes
 from policylab.core.questions import Question, Reply
 from policylab.core.rules import Rule
+from policylab.core.selection import without_missing_codes
 from policylab.core.study import Study
 from policylab.methods.evaluation import Policy
 from policylab.methods.held_out import held_out_policies
@@ -63,6 +63,9 @@ def resolve_policy(
             questions += _check_timing(study, index, _source_columns(study, index, part))
             chances.append(_from_column(study, index, part))
             caveats += _learned_here(study, part)
+            if part.dtype.kind == "b" and part.name in study.frame.columns:
+                test = f"the policy's test of '{part.name}'"
+                caveats += _divides_nobody(study, index, chances[-1], test, [str(part.name)])
             caveats += [] if questions else _foresight(study, index, chances[-1])
         elif not isinstance(part, str):
             raise InputError(
@@ -90,7 +93,7 @@ def _require_known_in_time(study: Study, index: int, names: Sequence[str]) -> No
 
 def _source_columns(study: Study, index: int, column: pd.Series) -> list[str]:
     """The column that a Series is, or was worked out from: pandas keeps its name."""
-    if (name := column.name) not in study.frame.columns:
+    if (name := column.name) not in study.frame.columns or "learned_on" in column.attrs:
         return []
     # A policy may simply be called after the treatment that it sets.
     is_namesake = name == study.roles.stages[index].treatment
@@ -129,20 +132,29 @@ def _from_condition(study: Study, index: int, condition: Condition, caveats: lis
         )
         caveats.append(Caveat("policy-undecided", message, "value"))
     treated = holds.to_numpy(dtype=bool, na_value=False)
-    if np.ptp(treated[stage.rows].astype(int)) == 0:
-        who, word = ("Everyone", "all") if treated[stage.rows][0] else ("Nobody", "none")
-        ranges = [
-            f" {item.name} runs from {number_text(item.low)} to {number_text(item.high)}."
-            for item in stage.covariates
-            if item.name in condition.columns and not item.levels
-        ]
-        message = (
-            f"{who} in the study meets “{condition.text}”.{''.join(ranges)} Check its numbers and "
-            f"units or, to treat {who.lower()}, choose that policy."
-        )
-        caveat = Caveat("condition-divides-nobody", message, "value", withholds=True)
-        caveats.append(caveat.with_python(f'that is "{word}"'))
+    caveats += _divides_nobody(study, index, treated, f"“{condition.text}”", condition.columns)
     return treated
+
+
+def _divides_nobody(
+    study: Study, index: int, treated: Array, test: str, columns: Sequence[str]
+) -> list[Caveat]:
+    """A test that nobody meets, or everybody, is a slip such as the wrong units."""
+    stage = study.sample.stages[index]
+    if (treated := treated[stage.rows]).any() and not treated.all():
+        return []
+    who, word = ("Everyone", "all") if treated.all() else ("Nobody", "none")
+    ranges = [
+        f" {item.name} runs from {number_text(item.low)} to {number_text(item.high)}."
+        for item in stage.covariates
+        if item.name in columns and not item.levels
+    ]
+    message = (
+        f"{who} in the study meets {test}.{''.join(ranges)} Check its numbers and units or, to "
+        f"treat {who.lower()}, choose that policy."
+    )
+    caveat = Caveat("condition-divides-nobody", message, "value", withholds=True)
+    return [caveat.with_python(f'that is "{word}"')]
 
 
 def _learned_here(study: Study, column: pd.Series) -> list[Caveat]:

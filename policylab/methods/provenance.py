@@ -9,12 +9,13 @@ from scipy.special import bdtrc
 
 from policylab.core.arrays import Array
 from policylab.core.rules import Rule
-from policylab.core.study import Study, people_digest, row_hashes
+from policylab.core.study import Study, as_first_read, people_digest, row_hashes
 
 # Values tell people apart if under this share of the rule's own people have a lookalike.
 MOST_LOOKALIKES = 0.1
 BEYOND_CHANCE = 1e-6  # the p-value at which so many matching rows are no coincidence
-SAME_OUTCOMES = 0.9  # the correlation, row by row, at which outcomes look like an edited copy
+# In standard deviations. Rounding leaves most values in a bin of one of these widths.
+BIN_WIDTHS = (0.3, 0.1, 0.01, 0.001)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,8 @@ def shared_people(
     origin = rule.origin
     same_roles = origin.roles == study.roles
     if origin.digest == (study.digest if same_roles else people_digest(study.frame, origin.roles)):
+        return _everyone(study, rule)
+    if origin.digest == people_digest(as_first_read(study.frame), origin.roles):
         return _everyone(study, rule)
     # A saved rule holds nobody's row, so it cannot recognise a cut or edited copy of its data.
     found = "unknown" if rule.learned_on is None else _match(rule.learned_on, study)
@@ -60,12 +63,11 @@ def _match(source: Study, study: Study) -> Shared | Literal["nobody", "unknown"]
         names = [name for name in wanted if name in new.columns]
         theirs, ours = (row_hashes(frame, names) for frame in (old, new))
         counts = np.unique(theirs, return_counts=True)[1]
-        # Good and Turing: a stranger matches some row about as often as a row has a lookalike.
-        chance = (counts[counts > 1].sum() + 1) / len(theirs)
+        chance = _lookalike_chance(theirs)
         tells_apart = chance < MOST_LOOKALIKES
         can_tell |= tells_apart
         # A stranger at the same index matches as often as two people picked at random do.
-        pair_chance = counts @ counts / len(theirs) ** 2
+        pair_chance = float(counts @ counts) / len(theirs) ** 2
         attempts = [(theirs + labels[0], ours + labels[1], pair_chance)]
         if tells_apart:
             attempts.insert(0, (theirs, ours, chance))
@@ -73,10 +75,11 @@ def _match(source: Study, study: Study) -> Shared | Literal["nobody", "unknown"]
             distinct, first = np.unique(known, return_index=True)
             places = pd.Index(distinct).get_indexer(sought)
             found = places >= 0
-            is_clear = bdtrc(found.sum() - 1, len(found), by_chance) < BEYOND_CHANCE
+            is_clear = _is_beyond_chance(found, by_chance)
             if is_clear and (tells_apart or _nearly_all(found, np.isin(labels[1], labels[0]))):
                 return Shared(source, first[places[found]], study.rows[found])
-    return "nobody" if can_tell and not _outcomes_track(source, study) else "unknown"
+    names = [name for name in roles.columns if name in new.columns]
+    return "nobody" if can_tell and not _nearly_match(old, new, names) else "unknown"
 
 
 def _nearly_all(found: Array, has_same_index: Array) -> bool:
@@ -84,8 +87,26 @@ def _nearly_all(found: Array, has_same_index: Array) -> bool:
     return bool(found.sum() >= (1 - MOST_LOOKALIKES) * has_same_index.sum())
 
 
-def _outcomes_track(source: Study, study: Study) -> bool:
-    """True of a copy whose numbers were all rounded or rescaled."""
-    old, new = (pd.Series(each.sample.outcome, each.rows) for each in (source, study))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return bool(abs(old.corr(new, min_periods=10)) > SAME_OUTCOMES)
+def _lookalike_chance(hashes: Array) -> float:
+    """Good and Turing: a stranger matches some row about as often as a row has a lookalike."""
+    counts = np.unique(hashes, return_counts=True)[1]
+    return min((counts[counts > 1].sum() + 1) / len(hashes), 1)
+
+
+def _is_beyond_chance(found: Array, chance: float) -> bool:
+    return bool(bdtrc(found.sum() - 1, len(found), chance) < BEYOND_CHANCE)
+
+
+def _nearly_match(old: pd.DataFrame, new: pd.DataFrame, names: list[str]) -> bool:
+    """True of a copy whose numbers were rounded, whatever the order of its rows."""
+    names = [name for name in names if {old[name].dtype.kind, new[name].dtype.kind} <= set("iuf")]
+    old, new = old[names].astype(float), new[names].astype(float)
+    for width in BIN_WIDTHS:
+        theirs, ours = (
+            row_hashes((each - old.mean()) // (width * old.std()), names) for each in (old, new)
+        )
+        # With a margin, since the chance is itself an estimate.
+        chance = min(_lookalike_chance(theirs) + MOST_LOOKALIKES, 1)
+        if _is_beyond_chance(np.isin(ours, theirs), chance):
+            return True
+    return False

@@ -13,7 +13,7 @@ import pyarrow as pa
 from policylab.core.columns import widened
 from policylab.core.conditions import quote_value
 from policylab.core.errors import InputError, listing
-from policylab.core.labels import label_keys
+from policylab.core.labels import spelling, without_case
 from policylab.sources.columns import type_columns
 from policylab.sources.layout import unique_names
 from policylab.sources.numerals import to_numbers, whole_if_possible
@@ -128,7 +128,7 @@ def _labelled(column: pd.Series, labels: Mapping[Any, str], notes: list[str]) ->
         return column
     if len(names) < len(codes) and column.dtype.kind in "iuf":
         return _partly_labelled(column, names, notes)
-    keys = label_keys([names.get(code, code) for code in codes])
+    keys = [without_case(spelling(names.get(code, code))) for code in codes]
     uses = Counter(keys)
     for code, key in zip(codes, keys, strict=True):
         name = names.get(code, str(code))

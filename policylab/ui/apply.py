@@ -199,8 +199,11 @@ def many_people(rule: Rule, stage: int) -> None:
     )
     choice, stability, flags, evidence = table.columns[-4:]
     shown = table.head(ROWS_SHOWN)[[choice, stability, flags, *table.columns[:-4]]]
+    is_provisional = table[evidence].str.startswith("not advice unless")
     shown[choice] = (
-        shown[choice].astype(object).where(table[evidence] == rule.short_verdict, "No advice")
+        shown[choice]
+        .astype(object)
+        .where((table[evidence] == rule.short_verdict) | is_provisional, "No advice")
     )
     shown[stability] = shown[stability].map(share)
     shown = shown.astype(object).fillna("").set_axis(pd.RangeIndex(1, len(shown) + 1, name="Row"))

@@ -91,7 +91,7 @@ def _form(options: OtrOptions) -> OtrOptions:
         min_value=1,
         max_value=limits.ROWS,
         value=options.min_leaf,
-        placeholder="One in twenty",
+        placeholder="One in twenty" if options.budget is None else "To suit the budget",
         key=widget_key("otr-leaf"),
     )
     return replace(options, form=form, depth=depth, min_leaf=min_leaf)

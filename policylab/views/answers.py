@@ -22,6 +22,7 @@ REASONS = {
     "dependent-rows": "some rows seem to belong together",
     "event-direction": "it is not clear which value means an event",
     "empty-events": "it is not clear what an empty event cell means",
+    "missing-times": "times are missing for people whose follow-up ended in one way",
     "left-or-no-decision": "it is not clear who left the study",
     "condition-divides-nobody": "the condition gives everyone the same arm",
     "policy-knows-outcome": "the policy seems to know the outcome",

@@ -45,6 +45,9 @@ def test_editing_one_cell_of_a_large_file_keeps_the_roles_and_changes_the_result
     frame.loc[row, "y"] += frame["a"].sum()
     assert "kept from 'trial.csv'" in data.upload(frame).visitor.text
     assert "lower is better" in data.confirm().context
+    assert f"in data row {row + 1}," in data.visitor.text
+    with data.answered(400):
+        data.page.get_by_role("button", name="Keep as real").click()
     assert float(mean.inner_text()) == pytest.approx(before + 1, abs=0.06)
 
 

@@ -26,9 +26,10 @@ RELATED = {
     "id": visits(6),
     "Maus": visits(2, "Maus"),
     "USUBJID": visits(2, "USUBJID").assign(arm=lambda f: (f.index + f.index // 200) % 2),
-    "unit": FRAME.assign(unit=GROUP, arm=GROUP % 2),
-    "hospital": FRAME.assign(
-        hospital=GROUP,
+    "siteid": FRAME.assign(siteid=GROUP, arm=GROUP % 2),
+    "unit": FRAME.assign(unit=GROUP, arm=1 * (GROUP < 15), y=FRAME["y"] + SHOCK),
+    "county": FRAME.assign(
+        county=GROUP,
         arm=1 * (RANDOM.random(600) < np.where(GROUP % 2, 0.75, 0.25)),
         y=FRAME["y"] + SHOCK,
     ),
@@ -39,6 +40,13 @@ UNRELATED = {
     "two ids typed twice": FRAME.assign(id=FRAME.index % 598),
     "a dose": FRAME.assign(dose=FRAME["arm"] * (1 + GROUP)),
     "a later measurement": FRAME.assign(later=(3 * FRAME["y"]).round()),
+    "kits": FRAME.assign(kit=[f"{arm}-{k % 6}" for k, arm in enumerate(FRAME["arm"])]),
+    "a measurement that treatment moves": FRAME.eval("y = y + 4 * arm").assign(
+        week4=lambda f: (3 * f["y"]).round()
+    ),
+    "a confounder named like a group": FRAME.assign(
+        household_size=GROUP, arm=1 * (30 * RANDOM.random(600) < GROUP), y=FRAME["y"] + GROUP / 8
+    ),
     "lookalikes": FRAME.assign(age=FRAME["age"].round(-1), weight=FRAME["weight"].round(-1)),
     "a column of lists": FRAME.assign(notes=[[1]] * 600),
 }
@@ -57,6 +65,12 @@ def test_related_rows_are_asked_about_and_either_reply_settles_it(name):
 @pytest.mark.parametrize("name", UNRELATED)
 def test_unrelated_rows_raise_no_question(name):
     assert not study_of(UNRELATED[name]).questions
+
+
+def test_therapists_in_one_arm_are_noticed():
+    treated = FRAME["arm"] == 1
+    frame = FRAME.assign(therapist=GROUP.where(treated), y=FRAME["y"] + treated * 2 * SHOCK)
+    assert "Give each empty cell a value" in study_of(frame).questions[0].text
 
 
 def test_copies_of_rows_are_noticed_without_an_id():

@@ -33,6 +33,13 @@ def test_a_flag_for_censoring_is_asked_about(name):
     assert_is_right(settled(study, 0))
 
 
+@pytest.mark.parametrize(
+    ("name", "asks"), [("OSCNSR", True), ("relapse_free", True), ("graft_lost", False)]
+)
+def test_with_staggered_follow_up_only_the_name_can_tell(name, asks):
+    assert bool(study_of(FRAME.assign(**{"y": TIME, name: 1 * ODD}), event=name).questions) == asks
+
+
 def test_cens_is_taken_for_events_where_the_longest_times_bear_that_out():
     assert_is_right(survival("cens", 1 * DIED))
 

@@ -7,6 +7,7 @@ import pytest
 import policylab
 from policylab.core.labels import label_keys
 from policylab.core.saving import rule_bytes
+from policylab.export.analyses import analysis_bytes
 from tests.studies import codes, study_of, trial
 
 FRAME = trial()
@@ -21,6 +22,8 @@ UPPER = FRAME.index % 2 == 0
         (["AA", "Aa", "aa"], 3),
         (["M", "m", "F", "f"], 2),
         (["Y", "y", "N"], 2),
+        (["M", "m", "F", "f", "U"], 3),
+        (["Rh", "rh"], 2),
         (["No", "NO", "no"], 1),
         (["Drug", " drug", "DRUG"], 1),
         ([1, "1", 1.0, "TRUE"], 1),
@@ -39,6 +42,14 @@ def test_two_alleles_stay_apart_from_the_file_to_the_saved_rule():
     people = policylab.read_table(b"id,allele\n1,A\n2,A\n3,a\n")
     assert rule.recommend(people).tolist() == [1, 1, 0]
     assert policylab.quantile_ope(study, 'allele == "a"').share_treated == (0.5,)
+
+
+def test_an_analysis_saved_when_the_reader_merged_single_letters_still_opens():
+    frame = FRAME.round(2).assign(allele=np.where(FRAME.index % 3, "a", "A"))
+    merged = study_of(policylab.read_table(frame.assign(allele="a").to_csv(index=False).encode()))
+    saved = analysis_bytes(policylab.analyse(merged).analysis)
+    reopened = policylab.load_analysis(saved, frame.to_csv(index=False).encode())
+    assert set(reopened.study.frame["allele"]) == {"A", "a"}
 
 
 def test_a_few_letters_in_the_wrong_case_change_nothing():

@@ -74,8 +74,21 @@ def test_a_scored_file_says_row_by_row_whom_the_rule_is_for():
     evidence = score_file(rule, file, 1)[0]["evidence"]
     assert evidence.str.startswith("supported").tolist() == [True, False, False, False]
     without = score_file(rule, b"age,site,smoker\n70,A,1\n", 1)[0]["evidence"][0]
-    assert "not known of this person" in without
+    assert without == 'not advice unless this person meets “sex == "Male"”'
 
 
-def test_a_filter_that_only_picks_arms_says_nothing_of_people():
-    assert assess(saved_rule(FRAME, where="arm in (0, 1)"))["evidence"].startswith("supported")
+def test_only_the_parts_of_a_filter_that_describe_people_are_checked():
+    rule = saved_rule(FRAME, where="arm in (0, 1) and (age > 40 or weight > 99) and age < 75")
+    verdicts = [assess(rule, age=age)["evidence"].split(":")[0] for age in (70, 39, 76)]
+    assert verdicts == ["supported", "not advice", "not advice"]
+
+
+def test_a_filter_that_cannot_be_read_on_new_people_is_left_to_the_reader():
+    rule = saved_rule(FRAME.assign(diabetic=1), where="diabetic == 1")
+    assert assess(rule, diabetic="unknown")["evidence"].startswith("not advice unless")
+
+
+def test_a_yes_that_few_people_had_is_flagged():
+    rule = saved_rule(FRAME.assign(smoker=1 * (FRAME.index < 3)))
+    assert "few in the study" in assess(rule)["evidence"]
+    assert not assess(rule, smoker=0)["flags"]

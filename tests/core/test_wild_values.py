@@ -18,6 +18,14 @@ CLEAN = {
     "yes or no": lambda random: random.integers(2, size=N),
     "worse, same or better": lambda random: random.choice([-1, 0, 1], N, p=[0.45, 0.1, 0.45]),
     "change": lambda random: random.normal(2, 1.3, N).round(),
+    "signed scale": lambda random: random.integers(-5, 6, N),
+    "signed change": lambda random: random.normal(random.uniform(-1, 10), 4, N).round(),
+    "years of school": lambda random: random.choice([8, 12, 13, 14, 15, 16], N),
+    "viral load": lambda random: np.where(
+        random.random(N) < 0.04, 10 ** random.normal(4.5, 0.7, N), random.integers(20, 50, N)
+    ),
+    "pressure": lambda random: random.normal(130, 12, N).round(),
+    "seven points": lambda random: random.integers(1, 8, N),
     "count": lambda random: random.poisson(1.5, N),
     "income": lambda random: random.lognormal(10, 1, N).round(),
     "spend": lambda random: (random.random(N) < 0.05) * random.lognormal(4, 1.5, N),
@@ -29,7 +37,7 @@ CLEAN = {
 @pytest.mark.parametrize("kind", CLEAN)
 def test_an_ordinary_or_skewed_column_is_left_alone(kind):
     random = np.random.default_rng(0)
-    assert not any(find_wild_values(1.0 * CLEAN[kind](random)) for _ in range(200))
+    assert not any(find_wild_values(1.0 * CLEAN[kind](random), True) for _ in range(200))
 
 
 @pytest.mark.parametrize(
@@ -51,12 +59,18 @@ def test_an_ordinary_or_skewed_column_is_left_alone(kind):
         ("income", [-9], 30),
         ("income", [1e9], 1),
         ("spend", [-1], 10),
+        ("score", [-100], 60),
+        ("score", [9995], 60),
+        ("yes or no", [7, 9], 60),
+        ("yes or no", [-1], 60),
+        ("seven points", [9], 60),
+        ("pressure", [0], 40),
     ],
 )
 def test_slips_and_codes_are_found(kind, wild, rows):
     values = 1.0 * CLEAN[kind](np.random.default_rng(0))
     values[:rows] = np.resize(wild, rows)
-    assert find_wild_values(values).values == tuple(wild)
+    assert find_wild_values(values, True).values == tuple(wild)
 
 
 def test_a_wild_covariate_is_named_and_counts_as_missing():
@@ -90,6 +104,12 @@ def test_a_wild_outcome_is_not_blamed_on_the_covariates():
     assert "'y' is 1,000,000,000 in data row 6," in fit.caveats[0].message
 
 
+def test_the_401k_study_raises_no_question():
+    frame = shared_table("sipp1991_401k.csv")
+    for covariates in (["age"], ["age", "inc", "educ", "fsize", "marr", "twoearn", "db", "hown"]):
+        assert not policylab.Study(frame, "net_tfa", "e401", covariates).questions
+
+
 def test_a_wild_reward_is_asked_about():
     frame = trial().assign(bonus=lambda f: f["weight"].mask(f.index == 0, -999))
     assert "'bonus' is -999" in study_of(frame, reward="bonus").questions[0].text
@@ -98,4 +118,4 @@ def test_a_wild_reward_is_asked_about():
 @pytest.mark.parametrize("file", ["sipp1991_401k.csv", "hillstrom.csv.gz", "ACTG175.txt"])
 def test_no_column_of_real_skewed_data_is_doubted(file):
     numbers = shared_table(file).select_dtypes("number").astype(float)
-    assert [name for name in numbers if find_wild_values(numbers[name].to_numpy())] == []
+    assert [name for name in numbers if find_wild_values(numbers[name].to_numpy(), True)] == []

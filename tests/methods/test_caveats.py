@@ -109,6 +109,11 @@ WITHHOLD = {
     ),
     "event-direction": (lambda name: survival(NOISE > -1, name=name), "censored", "died"),
     "empty-events": (lambda no: survival(np.where(NOISE > -1, 1, no)), np.nan, 0),
+    "missing-times": (
+        lambda blank: survival(NOISE > -1, time=np.where(blank, np.nan, TIME)),
+        NOISE <= -1,
+        ROW % 6 == 0,
+    ),
     "left-or-no-decision": (two_stages, NOISE < -1, ROW % 5 == 0),
     "rule-falls-short": (swayed, 1e5, 80),
     "policy-outside-covariates": (
@@ -212,6 +217,10 @@ def test_a_clean_trial_has_no_caveats_and_a_verdict():
 def test_arms_that_follow_a_covariate_contradict_randomisation():
     fit = median_rule({"arm": 1 * (AGE + 15 * NOISE > 50)}, propensity=None, randomized=True)
     assert "propensity-contradicted" in codes(fit)
+
+
+def test_a_series_that_nobody_meets_is_like_its_condition():
+    assert "condition-divides-nobody" in codes(evaluated(AGE > 500))
 
 
 def test_a_filter_that_keeps_more_of_one_randomised_arm_withholds_the_verdict():

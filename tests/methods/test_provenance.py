@@ -41,7 +41,7 @@ def test_lookalikes_are_still_recognised_by_their_index():
         (FRAME.assign(y=FRAME["y"] ** 3), "learned on these people"),
         (FRAME.assign(age=FRAME["age"].round()), "learned on these people"),
         (pd.concat([trial(seed=1), FRAME[:100]], ignore_index=True), "learned on 100 of these"),
-        (FRAME.round(1), "nothing shows whether"),
+        (FRAME.round(2).sample(500, random_state=0, ignore_index=True), "nothing shows whether"),
         (trial(seed=1), "learned on other people"),
     ],
 )

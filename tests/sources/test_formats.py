@@ -112,10 +112,10 @@ def test_sas_transport(tmp_path: Path) -> None:
 
 def test_parquet_keeps_a_named_index_and_short_floats() -> None:
     table = pd.DataFrame(
-        {"id": [7, 3, 9], "x": np.float32([0.1, 2, 3]), "arm": ["up", "up", "Up "]}
+        {"id": [7, 3, 9], "x": np.float32([0.1, 2, 3]), "arm": ["drug", "drug", "Drug "]}
     )
     frame = read_table(table.set_index("id").to_parquet())
-    assert frame.to_dict("list") == {"id": [7, 3, 9], "x": [0.1, 2, 3], "arm": ["up"] * 3}
+    assert frame.to_dict("list") == {"id": [7, 3, 9], "x": [0.1, 2, 3], "arm": ["drug"] * 3}
 
 
 @needs_shared
