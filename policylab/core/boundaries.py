@@ -17,6 +17,10 @@ class Linear:
     def of(cls, coefficients: Array) -> "Linear":
         return cls(tuple(coefficients.tolist()))
 
+    @property
+    def is_one_arm(self) -> bool:
+        return not any(self.coefficients[1:])
+
     def margin(self, terms: Array) -> Array:
         """How far each person is on the treated side of the boundary."""
         return terms @ np.array(self.coefficients)
@@ -60,6 +64,10 @@ class Tree:
 
     leaves: tuple[Leaf, ...]
 
+    @property
+    def is_one_arm(self) -> bool:
+        return len({leaf.treat for leaf in self.leaves}) == 1
+
     def treats(self, terms: Array) -> Array:
         treated = np.zeros(len(terms), dtype=bool)
         for leaf in self.leaves:
@@ -69,7 +77,7 @@ class Tree:
 
     def margin(self, terms: Array) -> Array:
         """The distance to the nearest untreated leaf, less that to the nearest treated one."""
-        if len({leaf.treat for leaf in self.leaves}) == 1:
+        if self.is_one_arm:
             return np.where(self.treats(terms), 1.0, -1.0)
         to_untreated, to_treated = (
             np.min([leaf.distance(terms) for leaf in self.leaves if leaf.treat == arm], axis=0)

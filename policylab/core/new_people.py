@@ -1,6 +1,6 @@
 """Whether a rule's evidence reaches a new person, and what to know about their values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from policylab.core.conditions import Condition, parse_condition
 from policylab.core.encoding import Covariate, Encoding
 from policylab.core.errors import InputError, listing
 from policylab.core.labels import ByLabel
+from policylab.core.limits import FEWEST_PER_LEVEL
 from policylab.core.roles import Roles
 from policylab.core.selection import without_missing_codes
 
@@ -73,7 +74,47 @@ def population_filter(roles: Roles) -> Condition | None:
     return parse_condition(" and ".join(texts), None)
 
 
-def check_population(frame: pd.DataFrame, roles: Roles, findings: Findings) -> None:
+def check_population(
+    frame: pd.DataFrame, roles: Roles, others: Sequence[Covariate], findings: Findings
+) -> None:
+    """Check the study's filter, and those of its ``others`` covariates that the frame has."""
+    _check_filter(frame, roles, findings)
+    for item in others:
+        if item.name in frame.columns:
+            require_columns(frame, [item.name])
+            _check_other_covariate(item, frame[item.name], findings)
+
+
+def check_values(
+    frame: pd.DataFrame,
+    encoding: Encoding,
+    values: Mapping[str, Array],
+    studied: int,
+    findings: Findings,
+) -> dict[str, Array]:
+    """Check the ``values`` that a rule uses, which it learned from ``studied`` people.
+
+    Returns, by column, who has a value that the rule learned nothing about.
+    """
+    gaps = {name: np.isnan(column) for name, column in values.items()}
+    if gaps:
+        findings.exclude(np.all([*gaps.values()], axis=0), "nothing that the rule uses is known")
+    unknown = {}
+    for item in encoding.covariates:
+        name, is_two_valued = item.name, encoding.is_two_valued(item.name)
+        findings.add(gaps[name], f"{name} is missing and was filled in")
+        unknown[name] = _check_covariate(item, frame[name], is_two_valued, findings)
+        if is_two_valued:
+            alike = np.round(studied * encoding.share_alike(item, values[name]))
+            is_rare = alike < FEWEST_PER_LEVEL
+            findings.add(is_rare, f"{name} has a value that few in the study had", excludes=True)
+            unknown[name] |= is_rare
+        if not encoding.has_term_for_missing(name):
+            unknown[name] |= gaps[name]
+    return unknown
+
+
+def _check_filter(frame: pd.DataFrame, roles: Roles, findings: Findings) -> None:
     """Exclude anyone who fails the study's filter. Where that is not known, it is a proviso."""
     if (condition := population_filter(roles)) is None:
         return
@@ -92,7 +133,7 @@ def check_population(frame: pd.DataFrame, roles: Roles, findings: Findings) -> N
     findings.proviso[unknown] = f"this person meets “{condition.text}”"
 
 
-def check_covariate(
+def _check_covariate(
     item: Covariate, column: pd.Series, is_two_valued: bool, findings: Findings
 ) -> Array:
     """Exclude values unlike any in the study. Returns who has a label that it says little of."""
@@ -103,15 +144,21 @@ def check_covariate(
         )
         is_new = np.array([*(not seen.get(label) for label in labels), False])[codes]
         is_thin = np.array([*(not studied.get(label) for label in labels), False])[codes]
-        findings.add(is_new, f"{item.name} has a new label, which nobody in the study had", True)
-        findings.add(is_thin & ~is_new, f"{item.name} has a label that few in the study had", True)
+        findings.add(
+            is_new, f"{item.name} has a new label, which nobody in the study had", excludes=True
+        )
+        findings.add(
+            is_thin & ~is_new, f"{item.name} has a label that few in the study had", excludes=True
+        )
         return is_thin
     numbers = read_numbers(column, item.missing_codes)
     low, high = number_text(item.low), number_text(item.high)
     beyond = np.maximum(item.low - numbers, numbers - item.high)
     if is_two_valued:
         other = ~np.isnan(numbers) & ~np.isclose(beyond, 0, atol=1e-6 * (item.high - item.low))
-        findings.add(other & ~item.is_wild(numbers), f"{item.name} must be {low} or {high}", True)
+        findings.add(
+            other & ~item.is_wild(numbers), f"{item.name} must be {low} or {high}", excludes=True
+        )
         return other
     span = low if item.low == item.high else f"{low} to {high}"
     outside = f"{item.name} is outside the range studied ({span})"
@@ -120,7 +167,7 @@ def check_covariate(
     return np.zeros(len(column), dtype=bool)
 
 
-def check_other_covariate(item: Covariate, column: pd.Series, findings: Findings) -> None:
+def _check_other_covariate(item: Covariate, column: pd.Series, findings: Findings) -> None:
     """Check a covariate that the rule does not use.
 
     One with several labels, such as a site, is left out of a rule so that it can travel.
@@ -130,9 +177,9 @@ def check_other_covariate(item: Covariate, column: pd.Series, findings: Findings
     if not item.levels:
         is_number = pd.api.types.is_numeric_dtype(column)
         numbers = column if is_number else pd.to_numeric(column.astype(str), errors="coerce")
-        check_covariate(item, numbers, False, findings)
+        _check_covariate(item, numbers, False, findings)
     elif len(item.levels) == 1:
-        check_covariate(item, column, False, findings)
+        _check_covariate(item, column, False, findings)
 
 
 def agreement_over_guesses(

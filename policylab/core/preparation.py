@@ -135,7 +135,8 @@ def _decision(
     encoding, terms = history_encoding, history
     if not decided.all():
         # Covariates of a decision that someone never faced are absent, not missing.
-        encoding, own_rows, _, notes = encode(frame[decided], stage.rule_columns, roles)
+        encoding, own_rows, theirs, notes = encode(frame[decided], stage.rule_columns, roles)
+        known = tuple({item.name: item for item in (*known, *theirs)}.values())
         terms = np.zeros((len(frame), own_rows.shape[1]))
         terms[decided] = own_rows
     elif stage.rule_columns != roles.history(index):

@@ -13,15 +13,14 @@ from policylab.core.arms import Arms
 from policylab.core.arrays import Array, repeatable
 from policylab.core.boundaries import Boundary, Leaf, Linear, Split, Tree, agreement
 from policylab.core.caveats import Caveat
-from policylab.core.columns import number_text, require_columns
+from policylab.core.columns import number_text
 from policylab.core.encoding import Covariate, Encoding
 from policylab.core.learner import Learner
 from policylab.core.new_people import (
     Findings,
     agreement_over_guesses,
-    check_covariate,
-    check_other_covariate,
     check_population,
+    check_values,
     read_new_people,
 )
 from policylab.core.roles import Roles
@@ -61,6 +60,9 @@ class StageRule:
     encoding: Encoding
     boundary: Boundary
     population: tuple[Covariate, ...] = ()
+
+    def labels(self, treated: Array) -> pd.Series:
+        return pd.Series([self.arms.label(False), self.arms.label(True)]).take(treated.astype(int))
 
     def describe(self) -> str:
         """The rule in words, in the covariates' own units."""
@@ -114,8 +116,7 @@ class Rule:
     def recommend(self, frame: pd.DataFrame, stage: int = 1) -> pd.Series:
         """The recommended arm's label for each row. Columns are matched by name."""
         part, _, terms = self._read(frame, stage)
-        labels = pd.Series([part.arms.label(False), part.arms.label(True)])
-        chosen = labels.take(part.boundary.treats(terms).astype(int))
+        chosen = part.labels(part.boundary.treats(terms))
         chosen = chosen.set_axis(frame.index).rename("recommendation")
         chosen.attrs["learned_on"] = self.origin.digest  # so that it is never scored in-sample
         return chosen
@@ -129,19 +130,24 @@ class Rule:
         rule beat its rivals and is for this person, and otherwise with "not advice".
         """
         part, values, terms = self._read(frame, stage)
-        findings, certainty = self._examine(frame.reset_index(drop=True), part, values, terms)
+        people, treated = frame.reset_index(drop=True), part.boundary.treats(terms)
+        findings = Findings.none(len(frame))
+        check_population(people, self.origin.roles, part.population, findings)
+        unknown = check_values(people, part.encoding, values, self.evidence().people, findings)
+        certainty = agreement_over_guesses(part.boundary, part.encoding, values, unknown, treated)
+        findings.exclude(certainty < 1, "the pick depends on a value that is missing")
         stability = agreement(part.boundary, self.resampled()[stage - 1], terms)
-        evidence = pd.Series(self.short_verdict, range(len(frame)), dtype=str)
+        evidence = np.full(len(frame), self.short_verdict, dtype=object)
         if self.evidence().verdict == "personalise":
-            proviso = pd.Series(findings.proviso, dtype=str)
-            evidence = evidence.mask(proviso != "", "not advice unless " + proviso)
-        exclusion = pd.Series(findings.exclusion, dtype=str)
-        evidence = evidence.mask(exclusion != "", "not advice: " + exclusion)
+            rows = findings.proviso.astype(bool)
+            evidence[rows] = "not advice unless " + findings.proviso[rows]
+        rows = findings.exclusion.astype(bool)
+        evidence[rows] = "not advice: " + findings.exclusion[rows]
         columns = {
-            "recommendation": self.recommend(frame, stage).array,
+            "recommendation": part.labels(treated).array,
             "stability": np.minimum(stability, certainty),
-            "flags": pd.Series(findings.flags, dtype=str).array,
-            "evidence": evidence.array,
+            "flags": pd.array(findings.flags, dtype="str"),
+            "evidence": pd.array(evidence, dtype="str"),
         }
         table = pd.DataFrame(columns, index=frame.index)
         table.attrs["learned_on"] = self.origin.digest
@@ -162,38 +168,6 @@ class Rule:
             "cannot-tell": "not advice: the data cannot tell whether the rule helps",
             "withheld": "not advice: the data cannot support a verdict",
         }[self.evidence().verdict]
-
-    def _examine(
-        self, frame: pd.DataFrame, part: StageRule, values: dict[str, Array], terms: Array
-    ) -> tuple[Findings, Array]:
-        """What is found of each person, and how surely their known values fix the pick."""
-        findings, encoding = Findings.none(len(frame)), part.encoding
-        check_population(frame, self.origin.roles, findings)
-        for item in part.population:
-            if item.name in frame.columns:
-                require_columns(frame, [item.name])
-                check_other_covariate(item, frame[item.name], findings)
-        gaps = {name: np.isnan(column) for name, column in values.items()}
-        if gaps:
-            findings.exclude(
-                np.all([*gaps.values()], axis=0), "nothing that the rule uses is known"
-            )
-        unknown = {}
-        for item in encoding.covariates:
-            findings.add(gaps[item.name], f"{item.name} is missing and was filled in")
-            is_two_valued = encoding.is_two_valued(item.name)
-            unknown[item.name] = check_covariate(item, frame[item.name], is_two_valued, findings)
-            if is_two_valued:
-                few = encoding.share_alike(item, values[item.name]) * self.evidence().people
-                is_rare = few.round() < limits.FEWEST_PER_LEVEL
-                findings.add(is_rare, f"{item.name} has a value that few in the study had", True)
-                unknown[item.name] |= is_rare
-            if not encoding.has_term_for_missing(item.name):
-                unknown[item.name] |= gaps[item.name]
-        treated = part.boundary.treats(terms)
-        certainty = agreement_over_guesses(part.boundary, encoding, values, unknown, treated)
-        findings.exclude(certainty < 1, "the pick depends on a value that is missing")
-        return findings, certainty
 
     def drivers(self, frame: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
         """What decides each row's recommendation.

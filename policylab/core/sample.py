@@ -23,7 +23,7 @@ class Decision:
     terms: Array
     history_encoding: Encoding
     history: Array
-    covariates: tuple[Covariate, ...]  # those of the history, and any left out of it
+    covariates: tuple[Covariate, ...]  # all that are known, even those that make no term
     earned: Array  # rewards collected before this decision
     left_before: Array  # who left the study between the previous decision and this stage
 

@@ -59,7 +59,13 @@ def save_rule(rule: Rule, path: str | Path) -> None:
 def load_rule(file: File) -> Rule:
     """Reopen a rule that ``Rule.save`` or the dashboard saved, from a path or from its bytes."""
     saved = RULE_FILE.load(file)
-    return Rule(saved.stages, saved.origin, lambda: saved.resampled, lambda: saved.evidence)
+    evidence = saved.evidence
+    if evidence.verdict == "personalise" and all(s.boundary.is_one_arm for s in saved.stages):
+        # A file in format 1 may hold a verdict that was earned only by the held-out rules.
+        message = "This rule gives everyone one arm, so it cannot beat doing that. Learn it again."
+        caveat = Caveat("rule-falls-short", message, "value", withholds=True)
+        evidence = replace(evidence, verdict="withheld", caveats=(caveat, *evidence.caveats))
+    return Rule(saved.stages, saved.origin, lambda: saved.resampled, lambda: evidence)
 
 
 def _require(holds: bool, fault: str) -> None:

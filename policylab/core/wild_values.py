@@ -66,6 +66,8 @@ def find_wild_values(numbers: Array, will_ask: bool = False) -> WildValues | Non
     If the caller ``will_ask`` the user, values that are only doubtful count too.
     """
     everyone = ordered = np.sort(numbers[~np.isnan(numbers)])
+    if not len(ordered) or ((ordered == ordered[0]) | (ordered == ordered[-1])).all():
+        return None
     while len(kept := _without_outliers(_without_codes(ordered, will_ask))) < len(ordered):
         ordered = kept  # a far value can hide a nearer one
     if len(ordered) == len(everyone):
@@ -101,6 +103,8 @@ class _End:
         gap, span = abs(codes[-1] - rest[0]), abs(rest[-1] - rest[0])
         if gap > span / 2 and all(map(ALL_NINES.fullmatch, texts)):
             return True
+        if gap > 2 * span and all(CODE.fullmatch(text) and len(text) > 1 for text in texts):
+            return True
         rows = self.counts[: self.count].sum()
         if rows < FEWEST_IN_PILE:
             return False
@@ -122,15 +126,13 @@ class _End:
         step = np.abs(np.diff(rest[:5])).max()
         if 0 < code < 10:  # a digit is a code only above a short scale, and 7 only well above
             return code > rest[0] and gap >= (3 if code == 7 else 2) * step
-        if gap >= 3 * step:
-            return True
-        # -1 sits right beside 0. As the only negative value, it is a code in a long scale that is
-        # heaped at 0 or has no whole steps, or where far more people have it than have 0.
         if self.count > 1 or not code < 0 <= rest[0]:
-            return False
-        is_heap = len(rest) >= 5 and self.counts[0] > 3 * self.counts[1]
-        has_floor = self.counts[1] == self.counts.max() or step != 1
-        return bool(is_heap or (len(rest) > 10 and has_floor))
+            return gap >= 3 * step
+        # The only negative value may sit right beside 0. The tail of a long scale would not stop
+        # so abruptly, with many people at -1 and none at -2, nor rise again at its end.
+        is_abrupt = self.counts[0] >= 3 * FEWEST_IN_PILE and len(rest) >= 10
+        is_heap = self.counts[0] > 3 * self.counts[1] and len(rest) >= 5
+        return bool(is_abrupt or is_heap or gap >= 2 * step)
 
 
 def _without_outliers(ordered: Array) -> Array:
@@ -141,8 +143,6 @@ def _without_outliers(ordered: Array) -> Array:
     is exponential with mean γ, so it exceeds g with chance (1 + g / mγ)^−m. Later gaps, and those
     of lighter tails, are smaller.
     """
-    if not len(ordered):
-        return ordered
     distance = np.abs(ordered - ordered[len(ordered) // 2])
     logs = np.log(np.sort(distance[distance > 0])[::-1])
     tail = min(max(len(logs) // 10, TAIL_ROWS[0]), TAIL_ROWS[1])

@@ -14,9 +14,9 @@ from policylab.nuisance.censoring import Censoring, fit_censoring
 from policylab.nuisance.propensity import Splits, estimate_propensity
 
 TIME_STEPS = np.arange(1, 25) / 25
-# A missing decision was due if it was likely, and more so than for this share of those who needed
-# none. The share is high because an empty cell usually means that there was no decision to make.
-DECISION_WAS_DUE = 0.99
+# A missing decision was due if its chance is nearer to 1 than to this quantile of the chances of
+# those who needed none. It is high because an empty cell usually means that none was needed.
+DECISION_WAS_DUE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +143,7 @@ def _steps_to(
         fit = estimate_propensity(following.history, ~stopped, known, splits, "logistic", seed)
         needed_none = fit.chance[known & stopped]
         usual = np.quantile(needed_none, DECISION_WAS_DUE) if len(needed_none) else 0
-        was_due = was_due | (lost & (fit.chance > max(usual, 0.5)))
+        was_due = was_due | (lost & (fit.chance > (usual + 1) / 2))
     return [
         _Step(stage.history, stage.decided, gone),
         _Step(following.history, present & was_due, lost),

@@ -88,6 +88,15 @@ def test_a_filter_that_cannot_be_read_on_new_people_is_left_to_the_reader():
     assert assess(rule, diabetic="unknown")["evidence"].startswith("not advice unless")
 
 
+def test_a_second_decision_is_not_advice_for_a_responder():
+    frame = FRAME.assign(responded=FRAME.index % 3 // 2, first=FRAME.index % 2)
+    frame["arm"] = frame["arm"].mask(frame["responded"] == 1)
+    stages = [policylab.Stage("first"), policylab.Stage("arm", ["age", "responded"])]
+    rule = policylab.mean_otr(policylab.Study(frame, "y", stages=stages)).rule
+    evidence = rule.assess(pd.DataFrame({"age": 70, "responded": [0, 1]}), 2)["evidence"]
+    assert evidence.str.startswith("supported").tolist() == [True, False]
+
+
 def test_a_yes_that_few_people_had_is_flagged():
     rule = saved_rule(FRAME.assign(smoker=1 * (FRAME.index < 3)))
     assert "few in the study" in assess(rule)["evidence"]

@@ -58,13 +58,15 @@ def test_an_ordinary_or_skewed_column_is_left_alone(kind):
         ("yes or no", [9], 30),
         ("income", [-9], 30),
         ("income", [1e9], 1),
-        ("spend", [-1], 10),
+        ("spend", [-1], 20),
         ("score", [-100], 60),
         ("score", [9995], 60),
         ("yes or no", [7, 9], 60),
         ("yes or no", [-1], 60),
         ("seven points", [9], 60),
         ("pressure", [0], 40),
+        ("rating", [-1], 40),
+        ("score", [88], 2),
     ],
 )
 def test_slips_and_codes_are_found(kind, wild, rows):

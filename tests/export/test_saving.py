@@ -1,6 +1,7 @@
 import json
 import os
 import stat
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import policylab
 from policylab import InputError
+from policylab.core.boundaries import Leaf, Tree
 from policylab.core.saving import rule_bytes
 from policylab.core.writing import write_whole
 from policylab.export.analyses import analysis_bytes
@@ -136,6 +138,15 @@ def test_files_saved_in_format_1_keep_opening(frame):
     analysis = policylab.load_analysis(FIXTURES / "analysis.json", frame).analysis
     assert (analysis.otr.tau, analysis.seed, analysis.ope.policy[0].text) == (0.25, 3, "age > 50")
     assert len(policylab.load_analysis(FIXTURES / "simulated.json").study.sample.stages) == 2
+
+
+def test_a_saved_rule_that_treats_nobody_is_not_supported():
+    rule = policylab.load_rule(FIXTURES / "tree.json")
+    nobody = replace(rule.stages[0], boundary=Tree((Leaf((), False),)))
+    assert (
+        policylab.load_rule(rule_bytes(replace(rule, stages=(nobody,)))).evidence().verdict
+        == "withheld"
+    )
 
 
 def test_a_scikit_learn_propensity_model_is_never_dropped_silently(frame, tmp_path):
