@@ -289,7 +289,7 @@ GROUPS = {
             Cell(
                 f"no effect, {name}",
                 partial(held_out, NO_EFFECT, 1000, name),
-                {"says": (0, 0.05), "covers": NEAR_95},
+                {"says": (0, 0.05), "covers": NEAR_95, "bias": (-0.01, 0.01)},
             )
             for name in ("adjusted entropy", "mean rule", "median rule", "mean tree")
         ),

@@ -1,16 +1,17 @@
 """Decisions for each person from rules that were learned without them.
 
-People are dealt into four folds set in a ring. Each fold is ranked by a rule learned on the one,
+People are dealt into four folds set in a ring. Each fold is decided by a rule learned on the one,
 two and three folds before it, which gives three versions of the policy. Together these are four
 rounds of sequential validation, one starting at each fold. The outcome models are refitted for
 every rule: one that had seen a fold would pass its outcomes on to the rule.
 
-The value must be that of the rule handed over, so these rules choose only *whom* to treat. *How
-many* is the final rule's choice: each treats its top-ranked people, as many as the final rule
-treats in that fold. A final rule that treats everyone thus has exactly the value of doing so.
+The value must be that of the rule handed over, so a stand-in may not stray far from it in how many
+people it treats. One that does is shifted until it is near enough. A final rule that treats
+everyone thus has exactly the value of doing so.
 """
 
 import hashlib
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -28,6 +29,10 @@ from policylab.nuisance.crossfit import Nuisance
 
 FOLDS = 4
 MOST_TRAINING_ROWS = 50_000
+# A stand-in gives each arm to between half and twice as many as the final rule does. The final
+# rule's share has seen the held-out outcomes: at a ratio of 1, that flatters the value on pure
+# noise by a third of a standard error, and at 2 by under a tenth.
+SHARE_RATIO = 2
 
 
 class Round(NamedTuple):
@@ -45,12 +50,16 @@ class Shifted:
     chance_on_cut: float
 
     @classmethod
-    def to_treat(cls, boundary: Boundary, terms: Array, count: int) -> "Shifted":
-        """Move ``boundary`` until it treats ``count`` of the people with these ``terms``."""
-        if count in (0, len(terms)):
-            return cls(boundary, -np.inf if count else np.inf, 0.0)
+    def near(cls, boundary: Boundary, terms: Array, treated: int) -> "Shifted":
+        """The least move after which the number treated among ``terms`` is near ``treated``."""
+        people, untreated = len(terms), len(terms) - treated
+        if not treated or not untreated:
+            return cls(boundary, -np.inf if treated else np.inf, 0.0)
+        fewest = max(math.ceil(treated / SHARE_RATIO), people - untreated * SHARE_RATIO)
+        most = min(treated * SHARE_RATIO, people - math.ceil(untreated / SHARE_RATIO))
         margin = _margin(boundary, terms)
-        if (margin > 0).sum() == count:
+        own = int((margin > 0).sum())
+        if (count := min(max(own, fewest), most)) == own:
             return cls(boundary, 0.0, 0.0)
         cut = float(np.partition(margin, -count)[-count])
         return cls(boundary, cut, (count - (margin > cut).sum()) / (margin == cut).sum())
@@ -98,7 +107,7 @@ def validation_rule(
     for boundary, stage, treated in parts:
         rows = part.held_out[(on_path & stage.decided)[part.held_out]]
         if len(rows):
-            shifted.append(Shifted.to_treat(boundary, stage.terms[rows], int(treated[rows].sum())))
+            shifted.append(Shifted.near(boundary, stage.terms[rows], int(treated[rows].sum())))
         else:
             shifted.append(Shifted(boundary, 0.0, 0.0))
         on_path &= match(stage, treated) > 0

@@ -91,10 +91,8 @@ class PolicyValue(Result):
     @computed
     def share_treated(self) -> tuple[float, ...]:
         """By stage, the share that the policy treats among those who had the decision."""
-        return tuple(
-            float(np.mean([policy[index][stage.rows] for policy in self.versions]))
-            for index, stage in enumerate(self.study.sample.stages)
-        )
+        pairs = zip(self.policy.final or self.versions[0], self.study.sample.stages, strict=True)
+        return tuple(float(np.mean(chance[stage.rows], dtype=float)) for chance, stage in pairs)
 
     @property
     def tau(self) -> float:

@@ -85,7 +85,7 @@ def _optimism(result: MonteCarlo) -> Blocks:
     yield _point(
         "A rule looks better than it is on the people it was learned from.",
         detail="The search fits the sample's luck, so the in-sample value lies above the rule's "
-        "true value and its interval misses too often. The held-out value is much nearer its own "
+        "true value and its interval misses too often. The held-out value centres on its own "
         "target: the true value of rules learned on part of the data, which is a little lower.",
     )
     runs, cells = finished_runs(result), labelled(result.cells).assign(series=result.cells["term"])

@@ -196,9 +196,9 @@ def _validation(results: Results) -> Iterator[str]:
         "Learned rules were valued by sequential validation. People were dealt into "
         f"{held_out.FOLDS} folds set in a ring; each fold was decided by rules learned, with "
         f"outcome models refitted, on the 1 to {held_out.FOLDS - 1} folds before it, and shifted "
-        "to treat as many in that fold as the final rule did; and the doubly robust scores were "
-        "pooled. The value is therefore that of the final rule's share, given to the people whom "
-        "rules learned on part of the data ranked first. "
+        f"if need be to give each arm to within a factor of {held_out.SHARE_RATIO} of the number "
+        "that the final rule did; and the doubly robust scores were pooled. The value therefore "
+        "describes rules like the final one, learned on part of the data. "
         "Personalising was said to help only if the "
         "95% interval favoured the rule over every fixed choice of arms"
         + (

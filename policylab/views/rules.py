@@ -90,8 +90,8 @@ def value_section(fit: RuleFit) -> Iterator[Block]:
     yield Heading("What the rule is worth")
     note = (
         "Held out means that each person is scored by rules learned the same way without them, "
-        "and set to treat as many people as this rule does. They learn from a quarter to three "
-        "quarters of the people, so its gain over the better arm is slightly cautious."
+        "and kept near this rule in how many people they treat. They learn from a quarter to three "
+        "quarters of the people, so the value is slightly cautious."
     )
     yield tables.value_table(f"Held-out {words.measure}", fit.value, words, note)
     yield from caveats(fit, "value")

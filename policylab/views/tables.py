@@ -132,7 +132,7 @@ def groups_table(fit: RuleFit, index: int) -> Table:
     shown.insert(0, "Share", [numbers.share(value) for value in table["share"]])
     shown.index = pd.Index([f"Picked for {arms.name(arm)}" for arm in (True, False)])
     title = f"Held-out effect, by the arm that the rule picks{at_stage(fit.study, index)}"
-    note = "Each person is placed by rules that were learned without them."
+    note = "The picks are the held-out rules', so the shares can differ from the final rule's."
     return Table(title, shown, table, f"{_group_note(fit, index, table)} {note}")
 
 

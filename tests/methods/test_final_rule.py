@@ -44,10 +44,12 @@ def test_a_rule_that_nearly_treats_everyone_is_worth_nearly_the_same():
 
 
 @pytest.mark.parametrize("form", ["linear", "tree"])
-def test_held_out_rules_treat_as_many_as_the_final_rule(form):
-    fit = policylab.mean_otr(study_of(trial(300).eval("y = y + arm")), form=form)
-    shares = [policy[0].mean() for policy in fit.comparison.versions]
-    assert shares == pytest.approx([fit.share_treated[0]] * 3)
+@pytest.mark.parametrize("effect", [0, 2, 3, 4])
+def test_held_out_rules_stay_near_the_share_that_the_final_rule_treats(form, effect):
+    fit = policylab.mean_otr(study_of(trial(300).eval(f"y = y + {effect} * arm")), form=form)
+    untreated = 1 - fit.share_treated[0]
+    for (chance,) in fit.comparison.versions:
+        assert untreated / 2 - 1e-6 <= 1 - chance.mean() <= 2 * untreated + 1e-6
 
 
 def test_a_regime_that_is_a_fixed_sequence_on_its_own_path_has_that_value():
@@ -68,7 +70,7 @@ def test_a_regime_that_is_a_fixed_sequence_on_its_own_path_has_that_value():
     ],
 )
 def test_a_boundary_shifts_to_the_nearest_people_and_shares_out_ties(boundary):
-    terms = np.column_stack([np.ones(6), [1, 4, 4, 6, 7, 9]])
-    chances = [Shifted.to_treat(boundary, terms, count).treats(terms) for count in (0, 1, 4, 6)]
-    expected = [[0] * 6, [0, 0, 0, 0, 0, 1], [0, 0.5, 0.5, 1, 1, 1], [1] * 6]
+    terms = np.column_stack([np.ones(8), [0, 1, 2, 4, 4, 4, 7, 9]])
+    chances = [Shifted.near(boundary, terms, count).treats(terms) for count in (0, 3, 6, 8)]
+    expected = [[0] * 8, [0] * 6 + [1, 1], [0] * 3 + [2 / 3] * 3 + [1, 1], [1] * 8]
     np.testing.assert_array_equal(chances, expected)
