@@ -31,7 +31,7 @@ FOLDS = 4
 MOST_TRAINING_ROWS = 50_000
 # A stand-in gives each arm to between half and twice as many as the final rule does. The final
 # rule's share has seen the held-out outcomes: at a ratio of 1, that flatters the value on pure
-# noise by a third of a standard error, and at 2 by under a tenth.
+# noise by a third of a standard error, and at 2 by about an eighth.
 SHARE_RATIO = 2
 
 
