@@ -7,7 +7,7 @@ import streamlit as st
 from policylab.core.questions import Question
 from policylab.core.study import Study
 from policylab.ui import state
-from policylab.ui.render import literal
+from policylab.ui.render import literal, note
 from policylab.ui.shell import guarded, show_problem
 
 
@@ -18,6 +18,9 @@ def offer_replies(questions: Sequence[Question], is_asked: bool = False) -> None
     question = questions[0]
     if not is_asked:
         show_problem(f"No verdict until this is settled. {question.text}", "pl-question")
+    if state.unapplied_notice():  # a reply would replace whatever is waiting there
+        note("To reply, first confirm or undo your changes on the Data page.")
+        return
     with st.container(horizontal=True):
         clicked = [
             reply

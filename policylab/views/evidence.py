@@ -85,7 +85,7 @@ def scoring_summary(
         "strong",
     )
     notes = [
-        f"Flagged for a missing, new or out-of-range value: {(flags != '').sum():,}.",
+        f"Flagged for a value that is missing or unlike those studied: {(flags != '').sum():,}.",
         f"Close calls, where under {STABLE:.0%} of resampled rules agree: "
         f"{(stability < STABLE).sum():,}.",
     ]

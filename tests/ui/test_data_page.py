@@ -207,3 +207,10 @@ def test_a_failed_download_gives_the_address_and_takes_a_copy(page, tmp_path, mo
     assert f"could not be downloaded. Download it yourself from {url}" in page.text
     assert "This is not the file" in page.upload(TRIAL.drop(columns="x1")).text
     assert page.upload(TRIAL).results.analysis.source.example == "actg175"
+
+
+def test_a_reply_is_not_offered_while_it_would_discard_an_edit():
+    page = Page().upload(TRIAL.assign(y=TRIAL["y"].mask(TRIAL.index < 9, -99))).answer()
+    assert page.press("Confirm roles").widget("Count as missing")
+    assert "first confirm or undo" in page.set(COVARIATES, ["x1"]).text
+    assert page.press("Undo changes").press("Count as missing").results.study.questions == ()
