@@ -18,6 +18,8 @@ SEARCHES = [
     Ablation(line_search, "NOISE_HURDLE", 0, d.sparse, regrets.line),
     Ablation(line_search, "JUMP_HURDLE", HUGE, r.small_jump, regrets.line, 300),
     Ablation(line_search, "JUMP_HURDLE", -HUGE, d.sparse, regrets.line),
+    Ablation(line_search, "TREND_HURDLE", -HUGE, r.graded_arms, regrets.line, 100),
+    Ablation(line_search, "TREND_HURDLE", HUGE, r.jump, regrets.line, 60),
     Ablation(line_search, "ASCENT_STEPS", 0, r.jump, regrets.line, 60),
     Ablation(line_search, "STEP_SIZE", 0.03, r.jump, regrets.line, 60),
     Ablation(line_search, "MOMENTUM", 0, r.jump, regrets.quantile_line, 100),

@@ -34,6 +34,9 @@ ASCENT_STEPS, STEP_SIZE, MOMENTUM = 16, 0.3, 0.5
 WIDEST, NARROWEST = 0.4, 0.5
 # These starts cut the regret by a third where a covariate's trend misleads, as both its ends gain.
 SINGLE_TERM_STARTS = 2
+# In standard errors. Among three arms the ascent stops with its intercepts half a standard error
+# too high, and their intervals cover 86% without this hurdle. It leaves the regret as it is.
+TREND_HURDLE = 2.0
 MOST_SEARCH_ROWS = 200_000  # bounds the time
 
 
@@ -100,17 +103,26 @@ def direct_search(x: Floats, benefits: Floats, start: Floats) -> Floats:
     unit sphere, while the bandwidth h shrinks to order n^(−1/3). This is a weighted, many-arm form
     of the smoothed maximum-score estimator (Horowitz 1992). The best of them then has its
     intercepts set exactly.
+
+    Least squares gives the best line exactly where the benefits are linear, so that trend stands
+    unless the search collects clearly more.
     """
     rows = at_most(np.arange(len(x)), MOST_SEARCH_ROWS)
     x, benefits = x[rows], benefits[:, :, rows]
     benefits = benefits / (np.abs(benefits).mean(axis=(1, 2), keepdims=True) + 1e-300)
-    starts = np.array([_starts(x, benefit, start) for benefit in benefits])
-    found = []
-    for benefit, tried in zip(
-        benefits, np.hstack([_climb(x, benefits, starts), starts]), strict=True
-    ):
+    trends = unit(np.linalg.solve(_gram(x), (benefits @ x).swapaxes(1, 2)).swapaxes(1, 2))
+    starts = np.array(
+        [
+            [start, trend, *_single_term_cuts(x, benefit)]
+            for trend, benefit in zip(trends, benefits, strict=True)
+        ]
+    )
+    candidates, found = np.hstack([_climb(x, benefits, starts), starts]), []
+    for benefit, trend, tried in zip(benefits, trends, candidates, strict=True):
         winner = tried[collected(x, tried, benefit).sum(axis=1).argmax()]
-        found.append(_best_intercepts(x, winner, benefit))
+        winner = _best_intercepts(x, winner, benefit)
+        gains = collected(x, winner, benefit) - collected(x, trend, benefit)
+        found.append(winner if gains.sum() > TREND_HURDLE * np.linalg.norm(gains) else trend)
     return np.array(found)
 
 
@@ -135,28 +147,27 @@ def _climb(x: Floats, benefits: Floats, starts: Floats) -> Floats:
     return contrasts @ rules @ whitening
 
 
-def _starts(x: Floats, benefit: Floats, start: Floats) -> Floats:
-    """The given rule, the benefits' linear trend, and the best cuts of a term at its mean."""
+def _single_term_cuts(x: Floats, benefit: Floats) -> list[Floats]:
+    """The best few rules that cut one term at its mean."""
     rewards, terms = np.vstack([np.zeros(len(x)), benefit]), x.shape[1]
     above = (rewards @ (x > 0)).T  # (terms, arms)
     below = rewards.sum(axis=1) - above
     totals = above[:, :, None] + below[:, None]  # one arm above the cut, and another below
     totals[0] = totals[:, range(len(rewards)), range(len(rewards))] = -np.inf
-    # Least squares gives the best line exactly where the benefits are linear. Among three arms or
-    # more, a smoothed search does not: it favours some where their regions meet.
-    starts = [start, np.linalg.solve(_gram(x), x.T @ benefit.T).T]
+    cuts = []
     for term in np.argsort(-totals.max(axis=(1, 2)), kind="stable")[:SINGLE_TERM_STARTS]:
         upper, lower = np.unravel_index(totals[term].argmax(), totals[term].shape)
         scores = np.zeros((len(rewards), terms))
         scores[[upper, lower], term] = 1, -1
-        starts.append(scores[1:] - scores[0])
-    return unit(np.array(starts))
+        cuts.append(unit(scores[1:] - scores[0]))
+    return cuts
 
 
 def _best_intercepts(x: Floats, rule: Floats, benefit: Floats) -> Floats:
     """Each arm's in turn, by sorting people on how far it leads the best of the other arms.
 
     The rarest goes first and the commonest stays, so the arms' order and reference do not matter.
+    An intercept moves only if that gains.
     """
     lines = np.vstack([np.zeros(x.shape[1]), rule])  # (arms, terms)
     rewards = np.vstack([np.zeros(len(x)), benefit])
@@ -168,11 +179,12 @@ def _best_intercepts(x: Floats, rule: Floats, benefit: Floats) -> Floats:
         other = rewards[scores.argmax(axis=0), np.arange(len(x))]
         lead = own - scores.max(axis=0)
         order = np.argsort(-lead)
-        edges = np.concatenate([[lead[order[0]] + 2], lead[order], [lead[order[-1]] - 2]])
+        edges = np.concatenate([[lead.max() + 1e-6], lead[order], [lead.min() - 1e-6]])
         totals = np.append(0, (rewards[arm] - other)[order].cumsum())
         totals[edges[:-1] - edges[1:] < 1e-9] = -np.inf  # no line parts people with equal scores
-        cut = totals.argmax()
-        lines[arm, 0] = -(edges[cut] + edges[cut + 1]) / 2
+        cut, present = totals.argmax(), (lead + lines[arm, 0] > 0).sum()
+        if totals[cut] > totals[present]:
+            lines[arm, 0] = -(edges[cut] + edges[cut + 1]) / 2
     return unit(lines[1:] - lines[0])
 
 
