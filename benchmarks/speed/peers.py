@@ -152,7 +152,7 @@ def quantile_effects():
     names = ["age", "inc", "educ", "fsize", "marr", "twoearn", "db", "pira", "hown"]
 
     def theirs(_):
-        learners = [LGBMClassifier(verbose=-1, n_workers=1) for _ in range(2)]
+        learners = [LGBMClassifier(verbose=-1, n_jobs=1) for _ in range(2)]
         data = DoubleMLData(frame, "net_tfa", "e401", names)
         return DoubleMLQTE(data, *learners, quantiles=taus, n_folds=5).fit().confint()
 
