@@ -14,7 +14,7 @@ from policylab.base.arrays import Floats, Indices, Mask, at_most, stream
 from policylab.base.memo import cached, kept
 from policylab.nuisance.observation import Observation, fit_observation
 from policylab.nuisance.outcome.grid import Grid
-from policylab.nuisance.outcome.models import OutcomeModels, Predictor
+from policylab.nuisance.outcome.models import OutcomeModels, Predictor, design_effect
 from policylab.nuisance.outcome.targets import Targets
 from policylab.nuisance.propensity import (
     MOST_TRAINING_ROWS,
@@ -148,7 +148,9 @@ class Nuisance:
             usable, weight = np.ones(len(rows), dtype=bool), np.ones(len(weight))
         rows = at_most(rows[usable], MOST_TRAINING_ROWS)
         given = indicators(np.maximum(stage.arm[rows], REFERENCE), len(stage.arms))
-        return OutcomeModels(self.outcome_model, stage.history[rows], given), rows, weight[rows]
+        x, units = stage.history[rows], self.sample.units.take(rows)
+        clustering = design_effect(x, given, self.outcome[rows], units)
+        return OutcomeModels(self.outcome_model, x, given, clustering), rows, weight[rows]
 
     def _earlier_training_set(self, index: int, fold: int) -> TrainingSet:
         weight = self.observation.staying_weight(index)

@@ -111,10 +111,13 @@ def bounded(x: Floats) -> Floats:
 
 
 class Candidates:
-    """All the features on offer for one training set (people, terms). Models can share it."""
+    """All the features on offer for one training set (people, terms). Models can share it.
 
-    def __init__(self, x: Floats, flexible: bool = True) -> None:
-        self.x = bounded(x)
+    Clustering multiplies the variance of a coefficient by about ``design_effect``.
+    """
+
+    def __init__(self, x: Floats, flexible: bool = True, design_effect: float = 1.0) -> None:
+        self.x, self.design_effect = bounded(x), design_effect
         self.flexible = flexible and x.shape[1] > 1
         self.splines = Splines.of(self.x if self.flexible else self.x[:1])
         no_curves = np.zeros(self.splines.knots.shape, dtype=bool)
@@ -166,6 +169,7 @@ class Candidates:
             return have.curves
         curves, squares = self._curves
         evidence = np.array([_score_test(r @ curves.T, r**2 @ squares.T) for r in residuals])
+        evidence /= self.design_effect
         net = np.where(have.curves, 0, evidence.reshape(-1, *have.curves.shape) - 2)
         totals = net.cumsum(axis=2).max(axis=0)
         strength = totals.max(axis=1) - 2 * np.log(2 * len(totals)) - BEND_MARGIN
@@ -184,6 +188,7 @@ class Candidates:
             ],
             axis=0,
         )
+        evidence /= self.design_effect
         evidence[0] = evidence[tuple(have.pairs.T)] = 0
         slopes = x.shape[1] - 1
         pairs = np.argwhere(evidence > 2 * np.log(max(slopes * (slopes - 1), 2)) + PAIR_MARGIN)

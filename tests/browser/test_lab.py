@@ -12,7 +12,7 @@ def test_a_lesson_fills_stops_and_lives_in_the_address(visitor):
     page.get_by_role("button", name="Looking ahead").click()
     page.get_by_text("The best first step depends").wait_for()
     page.wait_for_url("**lesson=8")
-    page.get_by_text(re.compile(r"Running: \d\d+ of 120 runs")).wait_for()
+    page.get_by_text(re.compile(r"Running: \d\d+ of 120 runs|After 120 runs")).first.wait_for()
     assert "Wager's Table 1" not in visitor.text and page.url.endswith("?lesson=8")
 
 

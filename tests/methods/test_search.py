@@ -93,6 +93,14 @@ def test_direct_search_finds_a_planted_line_that_the_smooth_fit_misses():
     assert ((smooth @ x.T > 0) == (along > 0.8)).mean() < 0.8
 
 
+def test_linear_benefits_among_three_arms_give_their_own_line():
+    x = with_intercept(np.random.default_rng(0).normal(size=(1500, 2)))
+    line = np.array([[0.5, 1, -0.5], [0.2, -0.4, 1]])
+    benefit = line @ x.T
+    found = direct_search(x, benefit[None], smooth_fit(x, benefit))[0]
+    assert found / found[0, 1] == pytest.approx(line, abs=1e-4)
+
+
 @pytest.mark.parametrize("arms", [2, 3])
 def test_the_default_search_survives_a_wrong_outcome_model(arms):
     random = np.random.default_rng(0)

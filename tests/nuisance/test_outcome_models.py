@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import ndtr
@@ -7,6 +9,7 @@ from policylab.base.arrays import stream
 from policylab.nuisance.crossfit import nuisance_of
 from policylab.nuisance.outcome import network
 from policylab.stats.resampling import resample_counts
+from policylab.stats.units import Units
 from tests.studies import study_of, trial
 
 
@@ -54,6 +57,21 @@ def test_a_point_mass_is_modelled():
     frame["y"] = (random.random(3000) > chance) * random.exponential(size=3000)
     nuisance = nuisance_of(study_of(frame), 0)
     assert np.abs(nuisance.cdf.model[0, 1] - chance).mean() < 0.06
+
+
+def test_copies_within_a_cluster_are_not_taken_for_evidence():
+    frame = trial(300).assign(person=range(300))
+    frame["y"] = np.random.default_rng(1).normal(size=300)
+    copies = frame.loc[frame.index.repeat(8)].reset_index(drop=True)
+
+    def error(study):
+        return np.mean(nuisance_of(study, 0).mean.model ** 2)
+
+    alone = error(study_of(frame))
+    assert error(study_of(copies, cluster="person")) < 1.5 * alone
+    nuisance = nuisance_of(study_of(copies, cluster="person"), 0)
+    blind = replace(nuisance, sample=replace(nuisance.sample, units=Units(len(copies))))
+    assert np.mean(blind.mean.model**2) > 2 * alone
 
 
 def test_a_trial_gets_a_constant_propensity_and_a_confounded_study_does_not():

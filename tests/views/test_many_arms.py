@@ -269,3 +269,16 @@ def test_a_pick_that_most_resampled_rules_reject_is_not_headlined(crossing):
     opposite = Linear.of(-np.array(rule.stages[0].boundary.coefficients))
     unsteady = replace(rule, resampled=((opposite,) * 12,))
     assert next(person_view(unsteady, person, 1)).items[0].label == "What the rule would pick"
+
+
+def test_selectors_open_on_the_arm_that_a_winning_rule_gives_most():
+    random = np.random.default_rng(0)
+    x, arm = random.normal(size=3000), random.integers(3, size=3000)
+    # Arm 1 is better on average, through a few who gain much, and arm 2 is best for most people.
+    effects = np.choose(arm, [0 * x, 4 * np.maximum(x, 0) - 0.5, 0.8 + 0 * x])
+    frame = pd.DataFrame({"x": x, "a": arm, "y": effects + random.normal(size=3000)})
+    results = results_of(Study(frame, "y", "a", ["x"], arms=range(3), randomized=True), **QUICK)
+    assert results.entropy.verdict.kind == "personalise"
+    assert results.entropy.standing.fixed[0].arms == (1,)
+    selectors = [block for block in entropy_view(results) if isinstance(block, OneAtATime)]
+    assert {each.options[each.first] for each in selectors} == {"a = 2 against a = 0"}

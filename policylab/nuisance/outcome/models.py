@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from policylab.base.arrays import Floats, Mask
-from policylab.nuisance.features import Candidates
+from policylab.nuisance.features import Candidates, bounded
 from policylab.nuisance.outcome.conditional_quantiles import (
     ConditionalCdf,
     fit_linear_quantiles,
@@ -16,6 +16,7 @@ from policylab.nuisance.outcome.point_masses import recalibrated
 from policylab.nuisance.outcome.regression import fit_by_arm, winsorised
 from policylab.stats.multinomial import expectation
 from policylab.stats.newton import weighted_grams
+from policylab.stats.units import Units
 
 Predictor = Callable[[Floats], Floats]  # from (people, terms) to (arms, targets, people)
 CDF_MODELS = {
@@ -39,10 +40,11 @@ class OutcomeModels:
     ``given`` (arms, people) says which arm each received.
     """
 
-    def __init__(self, name: str, x: Floats, given: Mask) -> None:
+    def __init__(self, name: str, x: Floats, given: Mask, design_effect: float = 1.0) -> None:
         self._name = name
         self._terms = slice(1) if name == "constant" else slice(None)
-        self._candidates = Candidates(x[:, self._terms], name in ("quantiles", "network"))
+        is_flexible = name in ("quantiles", "network")
+        self._candidates = Candidates(x[:, self._terms], is_flexible, design_effect)
         self._given = given
 
     def mean(self, y: Floats, weight: Floats) -> Predictor:
@@ -101,6 +103,19 @@ class OutcomeModels:
             return np.clip([spline(index) for spline, index in pairs], 0, 1).astype(values.dtype)
 
         return predict
+
+
+def design_effect(x: Floats, given: Mask, y: Floats, units: Units) -> float:
+    """How far clustering inflates the variance of a slope: Σᵤ (Σᵢ rᵢxᵢ)² / Σᵢ (rᵢxᵢ)².
+
+    Both sums run over the terms too, and r are a linear fit's residuals. A model that ignored this
+    would take a cluster's shared noise for a pattern.
+    """
+    if units.cluster is None:
+        return 1.0
+    x, y = bounded(x), winsorised(y, WINSORISED / np.sqrt(len(y)))
+    scores = x.T[1:] * (y - _linear_pilot(x, given, y))
+    return max(float((units.totals(scores) ** 2).sum() / ((scores**2).sum() + 1e-300)), 1.0)
 
 
 def _linear_pilot(x: Floats, given: Mask, y: Floats) -> Floats:

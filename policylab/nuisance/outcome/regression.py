@@ -41,7 +41,9 @@ def fit_by_arm(
 
     def solve(features: Floats, groups: Indices) -> tuple[Floats, Residuals]:
         prior = Prior.on_contrasts(groups, arms, FIRST_PRECISION).after_baseline()
-        by_arm, noise = _posterior_mean(features, y, in_arm * weight, prior)
+        by_arm, noise = _posterior_mean(
+            features, y, in_arm * weight, prior, candidates.design_effect
+        )
         residual = weight * (y - expectation(in_arm, by_arm @ features)) / (noise @ in_arm)
         return by_arm, (residual[None], contrasts * residual)
 
@@ -52,12 +54,13 @@ def fit_by_arm(
 
 
 def _posterior_mean(
-    features: Floats, y: Floats, arm_weights: Floats, prior: Prior
+    features: Floats, y: Floats, arm_weights: Floats, prior: Prior, design_effect: float
 ) -> tuple[Floats, Floats]:
     """Each arm's coefficients (arms, features) and noise variance (arms,).
 
     With Gₖ = FWₖFᵀ, and tₖ the row that takes (b, δ) to arm k, the posterior precision is
-    Σₖ tₖtₖᵀ ⊗ Gₖ / σₖ² plus the prior's. That solve alternates with updates of σ² and the prior.
+    Σₖ tₖtₖᵀ ⊗ Gₖ / (Dσₖ²) plus the prior's, for the design effect D. That solve alternates with
+    updates of σ² and the prior.
 
     ``features`` F is (features, people), and ``arm_weights`` W (arms, people) is 0 outside an arm.
     """
@@ -75,6 +78,7 @@ def _posterior_mean(
     outer = (to_arms[:, :, None] * to_arms[:, None, :]).reshape(arms, -1).T
 
     def posterior(prior: Prior, noise: Floats) -> tuple[Floats, Floats]:
+        noise = design_effect * noise
         blocks = ((outer / noise) @ grams.reshape(arms, -1)).reshape(arms, arms, size, size)
         covariance = np.linalg.inv(blocks.swapaxes(1, 2).reshape(arms * size, -1) + prior.penalty)
         return covariance @ ((to_arms.T / noise) @ moments).ravel(), covariance
