@@ -83,7 +83,10 @@ class Nuisance:
 
     @cached
     def mean(self) -> Targets:
-        model = self._cross_fit(self._fit_mean, self.observation.recorded)
+        if len(self.splits) == 1:  # a part of the people, who are predicted in sample
+            model = self._predictions(-1, [self.mean_for_new_people])
+        else:
+            model = self._cross_fit(self._fit_mean, self.observation.recorded)
         return Targets(self.observed_outcome, model)
 
     @cached
@@ -111,6 +114,12 @@ class Nuisance:
         """The last stage's model of the mean, trained on everyone."""
         everyone = np.arange(len(self.sample))
         return self._fit_mean(*self._training_set(-1, everyone, self.observation.recorded))
+
+    def expected_for_new_people(self, index: int, values: Floats) -> Predictor:
+        """The model behind ``expected``, trained on everyone."""
+        everyone, staying = np.arange(len(self.sample)), self.observation.staying_weight(index)
+        models, rows, weight = self._training_set(index, everyone, staying)
+        return models.expected(values[:, rows], weight)
 
     @cached
     def cdf_for_new_people(self) -> Predictor:

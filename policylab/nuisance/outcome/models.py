@@ -66,7 +66,8 @@ class OutcomeModels:
             fit = fit_by_arm(candidates, given, pulled_towards(curve), weight)
         low, high = y.min(), y.max()
         margin = 0.0 if ((y == low) | (y == high)).all() else REACH * (high - low)
-        return lambda x: fit.predict(x[:, self._terms]).clip(low - margin, high + margin)[:, None]
+        terms = self._terms  # so that the predictor does not keep the training set alive
+        return lambda x: fit.predict(x[:, terms]).clip(low - margin, high + margin)[:, None]
 
     def cdf(self, y: Floats, weight: Floats, thresholds: Floats, tied: bool) -> Predictor:
         """P(y ≤ threshold | x, arm). ``thresholds`` run from −∞ to the largest outcome."""
