@@ -13,6 +13,7 @@ from policylab.methods.api import (
     predict_outcomes,
     quantile_ope,
     quantile_otr,
+    who_benefits,
 )
 from policylab.rules.rule import Rule
 from policylab.rules.saving import load_rule
@@ -51,6 +52,7 @@ __all__ = [
     "read_table",
     "save_analysis",
     "simulate",
+    "who_benefits",
     "write_report",
 ]
 

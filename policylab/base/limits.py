@@ -15,6 +15,7 @@ ARMS = 12
 FOLDS = 20
 COEFFICIENTS = 600  # terms times the arms that are compared with the reference
 POLICY_CASES = 30
+GROUPINGS = 30  # named beforehand
 RESAMPLES = 20_000
 REPLICATIONS = 100_000
 CONDITION_LENGTH = 2_000

@@ -6,12 +6,13 @@ from typing import Any, Never
 import numpy as np
 import pandas as pd
 
-from policylab.base.arrays import repeatable
+from policylab.base.arrays import plain, repeatable
 from policylab.base.errors import InputError, require_choice
 from policylab.methods.evaluate.evaluation import ESTIMATORS
 from policylab.methods.evaluate.stated import PolicySpec, resolve_policy
 from policylab.methods.policy_value import PolicyValue
 from policylab.methods.rule_fit import RuleFit
+from policylab.methods.who_benefits import Effects
 from policylab.nuisance.crossfit import nuisance_of
 from policylab.rules.new_people import read_new_people
 from policylab.rules.settings import Cost, Settings
@@ -20,6 +21,30 @@ from policylab.stats.resampling import DEFAULT_RESAMPLES
 from policylab.study.study import Study
 
 MOST_ROWS_TO_BOOTSTRAP = 100_000  # beyond it the sandwich agrees, and is far quicker
+
+
+def who_benefits(
+    study: Study,
+    by: str | Sequence[str] | None = None,
+    *,
+    tau: float | None = None,
+    time: float | None = None,
+    seed: int = 0,
+) -> Effects:
+    """Find whether the benefit varies, with what, and by how much.
+
+    ``by`` lists the groupings that were chosen before seeing the outcomes: covariates, or
+    conditions on them such as "age >= 65". Each is tested as it stands. Every other covariate is
+    explored too, with p-values that allow for their number.
+
+    Subgroups compare means. Give ``tau`` to compare that quantile instead or, for survival,
+    ``time`` to compare the risk of the event by then.
+    """
+    if tau is not None and len(taus := read_taus(tau)) > 1:
+        raise InputError("Subgroups are compared at one τ. Call who_benefits for each level.")
+    named = () if by is None else [by] if isinstance(by, str) or not np.iterable(by) else by
+    level = None if tau is None else float(taus[0])
+    return Effects(study, DEFAULT_RESAMPLES, seed, tuple(named), level, plain(time))
 
 
 def entropy_learning(

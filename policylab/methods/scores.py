@@ -159,7 +159,11 @@ def follow_policy(nuisance: Nuisance, targets: Targets, policy: Policy) -> Pass[
     return backward(nuisance, targets, lambda scores: Decided(policy[scores.index]))
 
 
-def policy_weight(nuisance: Nuisance, policy: Policy) -> Floats:
-    """(people,): how many people each stands for under a policy, ∏ π(arm received) / e."""
-    parts = zip(nuisance.sample.stages, nuisance.propensities, policy, strict=True)
-    return np.prod([match(stage, chances) / fit.received for stage, fit, chances in parts], axis=0)
+def policy_weight(nuisance: Nuisance, policy: Policy, start: int = 0) -> Floats:
+    """(people,): how many people each stands for under a policy, ∏ π(arm received) / e.
+
+    The product runs over the stages from ``start`` on.
+    """
+    parts = list(zip(nuisance.sample.stages, nuisance.propensities, policy, strict=True))[start:]
+    factors = [match(stage, chances) / fit.received for stage, fit, chances in parts]
+    return np.prod([np.ones(len(nuisance.sample)), *factors], axis=0)

@@ -35,6 +35,18 @@ def covariances(first: Array, second: Array) -> Array:
     return np.einsum("...u,...u->...", first, second, dtype=float).mean(axis=0)
 
 
+def wald_columns(value: Array, error: Array, freedom: Array | float) -> dict[str, Array]:
+    """Intervals and p-values from the t distribution with ``freedom`` degrees of freedom."""
+    margin = stdtrit(freedom, 1 - ALPHA / 2) * error
+    return {
+        "estimate": value,
+        "std_error": error,
+        "ci_low": value - margin,
+        "ci_high": value + margin,
+        "p_value": 2 * stdtr(freedom, -np.abs(value) / np.maximum(error, 1e-100)),
+    }
+
+
 def wald_table(
     value: Array,
     error: Array,
@@ -42,12 +54,9 @@ def wald_table(
     index: Sequence[object] | None = None,
     test: bool = True,
 ) -> pd.DataFrame:
-    """Intervals and p-values from the t distribution with ``freedom`` degrees of freedom."""
-    margin = stdtrit(freedom, 1 - ALPHA / 2) * error
-    columns = {"estimate": value, "std_error": error}
-    columns |= {"ci_low": value - margin, "ci_high": value + margin}
-    if test:
-        columns["p_value"] = 2 * stdtr(freedom, -np.abs(value) / np.maximum(error, 1e-100))
+    columns = wald_columns(value, error, freedom)
+    if not test:
+        del columns["p_value"]
     return pd.DataFrame(columns, index=index)
 
 

@@ -31,7 +31,7 @@ class Units:
         ones makes for few.
         """
         sizes = self.totals(members.astype(float))
-        return sizes.sum(axis=-1) ** 2 / np.maximum((sizes**2).sum(axis=-1), 1e-12)
+        return sizes.sum(axis=-1) ** 2 / np.maximum((sizes**2).sum(axis=-1), 1e-300)
 
     @cached
     def _membership(self) -> sparse.csr_array:

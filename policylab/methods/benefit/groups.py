@@ -9,25 +9,34 @@ from policylab.base.arrays import Array, Floats
 from policylab.methods.scores import Policy, follow_policy
 from policylab.methods.tables import by_stage_and_arm
 from policylab.nuisance.crossfit import Nuisance
-from policylab.stats.estimates import Estimate, influence_of_mean, wald_table
+from policylab.stats.estimates import Estimate, wald_table
 from policylab.study.sample import Sample
 
 FEWEST_IN_GROUP = 15  # a smaller group is too small for an honest interval, and gets no estimate
 
 
-def group_effects(effects: Floats, members: Array, sample: Sample) -> pd.DataFrame:
-    """A row per group: Σ mΓ / Σ m, for ``effects`` Γ and ``members`` m.
+def group_means(scores: Floats, members: Array, sample: Sample) -> Estimate:
+    """An entry per group: Σ mΓ / Σ m, for ``scores`` Γ and ``members`` m.
 
-    Both are (versions, groups, people), and effects that all groups share have one row for them.
-    Each person's influence is m (Γ − mean) / share.
+    Both are (versions, groups, people), and scores that all groups share have one row for them. The
+    influence is the jackknife's within the group, as in ``influence_of_mean``.
     """
-    shares = members.mean(axis=(0, 2))
-    scale = np.where(shares * len(sample) >= FEWEST_IN_GROUP, shares, np.nan)
-    means = (members * effects).mean(axis=(0, 2)) / scale
-    scores = members * (effects - means[:, None]) / scale[:, None]
-    estimate = Estimate(means, influence_of_mean(scores, sample.units), sample.freedom)
-    clusters = sample.units.effective_count(members.mean(axis=0))
-    return wald_table(means, estimate.std_error, np.clip(clusters - 1, 1, sample.freedom))
+    units = sample.units
+    in_unit = units.totals(members.astype(float))
+    size = np.maximum(in_unit.sum(axis=2, keepdims=True).mean(axis=0), 1e-12)
+    totals = units.totals(members * scores)
+    means = totals.sum(axis=2, keepdims=True).mean(axis=0) / size
+    count = np.maximum(np.count_nonzero(in_unit, axis=2, keepdims=True), 1)
+    moves = (totals - means * in_unit) / np.maximum(size - in_unit, 1)
+    return Estimate(means[:, 0], moves * np.sqrt(1 - 1 / count), sample.freedom)
+
+
+def group_effects(effects: Floats, members: Array, sample: Sample) -> pd.DataFrame:
+    """A row per group, with arguments as for ``group_means``."""
+    estimate, usual = group_means(effects, members, sample), members.mean(axis=0)
+    known = np.where(usual.sum(axis=1) >= FEWEST_IN_GROUP, 1.0, np.nan)
+    freedom = np.clip(sample.units.effective_count(usual) - 1, 1, sample.freedom)
+    return wald_table(estimate.value * known, estimate.std_error * known, freedom)
 
 
 def effects_by_pick(nuisance: Nuisance, versions: Sequence[Policy]) -> pd.DataFrame:

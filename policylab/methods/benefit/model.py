@@ -41,11 +41,11 @@ class BenefitModel:
         """For the first target. With t the tree that did not see a person, and all three centred
         over the arms, the share is a multiple of Σ w (t − m)(Γ − m) / Σ w (t − m)², within 0 to 1.
 
-        The weight w = 1 / Σₖ (1 / eₖ) is in proportion to the precision of a difference in Γ.
+        The weight w is the scores' ``precision``.
         """
         rows, binned, fold, chances = _training_set(nuisance, scores.index)
         model, history = scores.model[:, 0, rows], scores.stage.history[rows]
-        smooth = _centred(model)
+        smooth = centred(model)
         residual = scores.by_arm[:, 0, rows] - model
         unbiased, scaled = smooth + residual, np.sqrt(chances) * residual
         # Totals by cluster, where they are the larger, allow for noise that a cluster shares.
@@ -62,7 +62,7 @@ class BenefitModel:
         for k in range(FOLDS):
             trees.append(grow(np.flatnonzero(fold != k)))
             held_out[:, fold == k] = trees[-1].predict(history[fold == k])
-        change, weight = _centred(held_out) - smooth, 1 / (1 / chances).sum(axis=0)
+        change, weight = centred(held_out) - smooth, precision(chances)
         share = (weight * change * residual).sum() / ((weight * change**2).sum() + 1e-300)
         return cls(tuple(trees), float(np.clip(SHARE_FACTOR * share, 0, 1)))
 
@@ -71,7 +71,7 @@ class BenefitModel:
         if not self.share:
             return outcome_model
         steps = np.mean([tree.predict(history) for tree in self.trees], axis=0)
-        return outcome_model + self.share * _centred(steps - outcome_model)
+        return outcome_model + self.share * centred(steps - outcome_model)
 
 
 def modelled_scores(nuisance: Nuisance, scores: StageScores) -> Floats:
@@ -110,6 +110,11 @@ def _training_set(nuisance: Nuisance, index: int) -> _TrainingSet:
     return _TrainingSet(rows, Binned.of(stage.history[rows]), fold, chances)
 
 
-def _centred(by_arm: Floats) -> Floats:
+def centred(by_arm: Floats) -> Floats:
     """Less the mean over the arms, so that no arm is special."""
     return by_arm - by_arm.mean(axis=0, dtype=float)
+
+
+def precision(chances: Floats) -> Floats:
+    """(people,): 1 / Σₖ (1 / eₖ), in proportion to the precision of a difference between scores."""
+    return 1 / (1 / np.maximum(chances, 1e-6)).sum(axis=0)

@@ -1,6 +1,6 @@
 """Caveats on the values of the policies in hand."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +10,13 @@ from policylab.base.caveats import Caveat
 from policylab.base.errors import listing
 from policylab.columns.values import number_text
 from policylab.methods.checks.diagnostics import overlap, unfollowed_share
-from policylab.methods.evaluate.comparison import Comparison
+from policylab.methods.evaluate.comparison import Comparison, rival_evaluation
 from policylab.methods.evaluate.evaluation import Evaluation
-from policylab.methods.evaluate.rivals import Candidate, InHand
+from policylab.methods.evaluate.rivals import Candidate, InHand, fixed_rivals
 from policylab.methods.evaluate.standing import Standing
-from policylab.methods.objectives import Objective, Quantile
+from policylab.methods.objectives import Mean, Objective, Quantile
+from policylab.nuisance.crossfit import Nuisance
+from policylab.study.arms import Arms
 
 # In each pair, passing the first withholds the verdict, and passing the second warns.
 UNLIKELY_SHARE = (0.05, 0.01)  # without it, two intervals in three miss where there is no overlap
@@ -30,10 +32,12 @@ POINT_MASS = 0.05  # a smaller share of ties is mere rounding, and moves a quant
 # gain there is not the rule that was checked. A higher share would doubt sound rules by chance.
 LEAST_GAIN_SHOWN = 0.5
 
+Evaluations = Mapping[Candidate, Evaluation]
+
 
 def value_caveats(comparison: Comparison) -> list[Caveat]:
     """All that bears on the verdict of a comparison."""
-    found = [*_bounded(_overlap_caveats(comparison)), *_weight_caveats(comparison)]
+    found = [*_bounded(_overlap_caveats(comparison.evaluations)), *_weight_caveats(comparison)]
     return [
         *found,
         *_final_rule_caveats(comparison),
@@ -41,8 +45,17 @@ def value_caveats(comparison: Comparison) -> list[Caveat]:
     ]
 
 
+def arm_caveats(nuisance: Nuisance) -> list[Caveat]:
+    """Whether the data can say what would happen, on average, to everyone on each arm."""
+    evaluations: Evaluations = {
+        rival: rival_evaluation(nuisance, rival, "dr") for rival in fixed_rivals(nuisance, Mean())
+    }
+    follow_up = _bounded(_follow_up_caveats(evaluations, Mean()))
+    return [*_bounded(_overlap_caveats(evaluations)), *follow_up]
+
+
 def objective_caveats(comparison: Comparison, objective: Objective) -> list[Caveat]:
-    found = _bounded(_follow_up_caveats(comparison, objective))
+    found = _bounded(_follow_up_caveats(comparison.evaluations, objective))
     if isinstance(objective, Quantile):
         found += _quantile_caveats(comparison, objective)
     return found
@@ -58,10 +71,10 @@ def _bounded(caveats: Iterable[Caveat]) -> list[Caveat]:
     return [caveat for caveat in found if caveat in kept_so_far]
 
 
-def _policy_words(candidate: Candidate, comparison: Comparison) -> str:
+def _policy_words(candidate: Candidate, stages: Sequence[Arms]) -> str:
     if isinstance(candidate, InHand):
         return f"the {candidate.noun}"
-    pairs = zip(comparison.nuisance.sample.arms, candidate.arms, strict=True)
+    pairs = zip(stages, candidate.arms, strict=True)
     arms = " then ".join(stage.name(arm) for stage, arm in pairs)
     return f"a lottery for {arms}" if candidate.is_lottery else f"giving everyone {arms}"
 
@@ -110,27 +123,30 @@ def challenger_caveats(own: Comparison, challenger: Comparison) -> Iterator[Cave
         yield Caveat("direct-search-better", message, "value")
 
 
-def _follow_up_caveats(comparison: Comparison, objective: Objective) -> Iterator[Caveat]:
+def _follow_up_caveats(evaluations: Evaluations, objective: Objective) -> Iterator[Caveat]:
     """Whether every kind of person is followed as far as the quantile, or the mean, in hand."""
-    if comparison.nuisance.observation.censoring is None:
-        return
-    for candidate, evaluation in comparison.evaluations.items():
+    for candidate, evaluation in evaluations.items():
+        if evaluation.nuisance.observation.censoring is None:
+            return
+        stages = evaluation.nuisance.sample.arms
         time = objective.point(evaluation)
         if np.isfinite(time) and (share := unfollowed_share(evaluation, time)) > UNLIKELY_SHARE[0]:
             message = (
-                f"Under {_policy_words(candidate, comparison)}, {share:.0%} of people are of a "
+                f"Under {_policy_words(candidate, stages)}, {share:.0%} of people are of a "
                 f"kind almost never followed up to {number_text(time)}, so nobody can stand in "
                 "for them. Choose a lower τ or an earlier horizon."
             )
-            yield Caveat("poor-follow-up", message, "value", True, comparison.name(candidate))
+            yield Caveat("poor-follow-up", message, "value", True, candidate.name(stages))
 
 
-def _overlap_caveats(comparison: Comparison) -> Iterator[Caveat]:
-    recorded = " with an outcome recorded" if any(comparison.nuisance.observation.staying) else ""
-    measures = {key: overlap(evaluation) for key, evaluation in comparison.evaluations.items()}
+def _overlap_caveats(evaluations: Evaluations) -> Iterator[Caveat]:
+    nuisance = next(iter(evaluations.values())).nuisance
+    stages = nuisance.sample.arms
+    recorded = " with an outcome recorded" if any(nuisance.observation.staying) else ""
+    measures = {key: overlap(evaluation) for key, evaluation in evaluations.items()}
     alike = len({f"{measured.unlikely_share:.0%}" for measured in measures.values()}) == 1
     for candidate, (size, unlikely, _) in measures.items():
-        policy, name = _policy_words(candidate, comparison), comparison.name(candidate)
+        policy, name = _policy_words(candidate, stages), candidate.name(stages)
         if unlikely > UNLIKELY_SHARE[1]:
             message = (
                 f"Under {'every policy' if alike else policy}, {unlikely:.0%} of people would get "
@@ -178,7 +194,8 @@ def _quantile_caveats(comparison: Comparison, objective: Quantile) -> Iterator[C
     if unreached := [key for key, value in values.items() if value == np.inf]:
         curves = (evaluation.distribution for evaluation in evaluations.values())
         reached = min(d.rising[np.searchsorted(d.support, d.limit, "right") - 1] for d in curves)
-        names = listing((_policy_words(key, comparison) for key in unreached), quote=False)
+        stages = comparison.nuisance.sample.arms
+        names = listing((_policy_words(key, stages) for key in unreached), quote=False)
         lower = f"τ below {np.floor(100 * reached) / 100:g}, or " if reached >= 0.02 else ""
         message = (
             f"The τ = {tau:g} quantile is not reached under {names}: too few have the event "

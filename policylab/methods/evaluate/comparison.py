@@ -99,7 +99,7 @@ class Comparison:
         places = np.unique(np.linspace(1, max(last, 1), SURVIVAL_POINTS).astype(int))
         times, tables = pd.Index(grid.support[places], name="time"), {}
         for candidate in self.drawn:
-            cdf = self.evaluations[candidate].cdf_at(places)
+            cdf = self.evaluations[candidate].cdf.cdf_at(places)
             table = replace(cdf, value=1 - cdf.value, bounds=(0, 1)).table()
             tables[self.name(candidate)] = table.set_axis(times)
         return pd.concat(tables, names=["policy"])

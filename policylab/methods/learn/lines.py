@@ -10,7 +10,7 @@ from policylab.base.arrays import Floats, Mask
 from policylab.base.caveats import Caveat
 from policylab.base.errors import listing
 from policylab.base.memo import kept
-from policylab.methods.benefit.effect_modification import holm, project
+from policylab.methods.benefit.effect_modification import project
 from policylab.methods.learn.learner import Learner, final_rule
 from policylab.methods.learn.line_search import best_line, length
 from policylab.methods.learn.subsamples import refits
@@ -20,6 +20,7 @@ from policylab.methods.tables import by_stage_and_arm
 from policylab.nuisance.crossfit import Nuisance
 from policylab.rules.boundaries import Boundary, Linear, Resampled
 from policylab.stats.estimates import ALPHA, critical_value, wald_table
+from policylab.stats.testing import holm
 from policylab.study.arms import REFERENCE
 from policylab.study.encoding import INTERCEPT
 from policylab.study.sample import Decision

@@ -26,7 +26,7 @@ LEAST_LEAF_SHARE = 0.05  # smaller leaves chase noise, which adds a sixth to the
 # regret is about a fifth higher.
 PARTS = 4
 # In people. A tree is grown on the benefit model, moved n / (n + this) of the way to the doubly
-# robust scores. The scores alone add half to the regret, and the model alone is lost if it is wrong.
+# robust scores. The scores alone add half to the regret, and the model alone may be wrong.
 MODELS_WORTH = 2000
 
 
