@@ -3,11 +3,20 @@
 import argparse
 import sys
 
-from benchmarks.validation import arms, evaluation, rules, slips, stages, verdicts
+from benchmarks.validation import (
+    arms,
+    benefit,
+    evaluation,
+    rules,
+    slips,
+    stages,
+    subgroups,
+    verdicts,
+)
 
 GROUPS = {
     name: cells
-    for module in (rules, evaluation, stages, slips, verdicts, arms)
+    for module in (rules, evaluation, stages, slips, verdicts, arms, subgroups, benefit)
     for name, cells in module.GROUPS.items()
 }
 

@@ -158,7 +158,7 @@ def qini(learner, random):
     }
 
 
-def many_covariates(random):
+def skewed_noise(random):
     """Pure noise with a skewed outcome, few people and fifteen covariates."""
     frame = NO_EFFECT.sample(400, random)
     for number in range(4, 16):
@@ -166,9 +166,11 @@ def many_covariates(random):
             random.exponential(size=400) if number % 2 else random.random(400) < 0.15
         )
     frame["y"] = np.exp(frame["y"] / 2)
-    fit = LEARNERS["adjusted entropy"](
-        policylab.Study(frame, "y", "a", frame.filter(like="x").columns)
-    )
+    return policylab.Study(frame, "y", "a", frame.filter(like="x").columns)
+
+
+def many_covariates(random):
+    fit = LEARNERS["adjusted entropy"](skewed_noise(random))
     return {
         "flags a covariate": fit.highlighted.any(),
         "joint test rejects": fit.joint_p_values[0] < 0.05,
@@ -176,26 +178,31 @@ def many_covariates(random):
     }
 
 
-def wide(random):
+def wide_noise(random):
     """A hundred covariates, none of which changes the effect."""
     frame = NO_EFFECT.sample(1000, random)
     extra = pd.DataFrame(random.exponential(size=(1000, 97))).add_prefix("xx")
     frame = pd.concat([frame, extra], axis=1)
-    study = policylab.Study(frame, "y", "a", frame.filter(like="x").columns)
-    fit = LEARNERS["adjusted entropy"](study)
+    return policylab.Study(frame, "y", "a", frame.filter(like="x").columns)
+
+
+def wide(random):
+    fit = LEARNERS["adjusted entropy"](wide_noise(random))
     return {
         "flags a covariate": (fit.effect_modification["p_adjusted"] < 0.05).any(),
         "joint test rejects": fit.joint_p_values[0] < 0.05,
     }
 
 
-def rare_events(n, treated, risk, random):
+def rare_noise(n, treated, risk, random):
     """A yes/no outcome, a small treated arm, two uncommon covariates and no effect."""
     chances = {"u": 0.1, "v": 0.1, "a": treated, "y": risk}
     frame = pd.DataFrame({name: random.random(n) < chance for name, chance in chances.items()})
-    fit = LEARNERS["adjusted entropy"](
-        policylab.Study(frame, "y", "a", ["u", "v"], randomized=True)
-    )
+    return policylab.Study(frame, "y", "a", ["u", "v"], randomized=True)
+
+
+def rare_events(n, treated, risk, random):
+    fit = LEARNERS["adjusted entropy"](rare_noise(n, treated, risk, random))
     return {
         "flags a covariate": fit.highlighted.any(),
         "claims any difference": fit.verdict.kind in ("personalise", "one-arm"),
@@ -203,14 +210,18 @@ def rare_events(n, treated, risk, random):
     }
 
 
-def clustered(random):
+def clustered_noise(random):
     """Forty clusters of 25, treated as wholes, that share an outcome shock. There is no effect."""
     frame = NO_EFFECT.sample(1000, random).assign(site=np.repeat(np.arange(40), 25))
     frame["a"] = np.repeat(random.permutation(40) % 2, 25)
     frame["y"] += np.repeat(random.normal(size=40), 25)
     frame["x3"] = np.repeat(random.normal(size=40), 25)
-    study = policylab.Study(frame, "y", "a", ["x1", "x2", "x3"], propensity=0.5, cluster="site")
-    ignored = policylab.Study.from_roles(frame, replace(study.roles, cluster=None))
+    return policylab.Study(frame, "y", "a", ["x1", "x2", "x3"], propensity=0.5, cluster="site")
+
+
+def clustered(random):
+    study = clustered_noise(random)
+    ignored = policylab.Study.from_roles(study.frame, replace(study.roles, cluster=None))
     fit, result = LEARNERS["adjusted entropy"](study), policylab.quantile_ope(study, "all")
     return {
         "flags a covariate": fit.highlighted.any(),

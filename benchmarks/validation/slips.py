@@ -1,5 +1,6 @@
 """Ordinary slips and ordinary designs, on which a confident wrong answer is easy to give."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,7 +20,7 @@ CLUSTER_SIZES = {
 }
 
 
-def unequal_clusters(sizes, effect, random):
+def clinics(sizes, effect, random):
     """Clinics are randomised as wholes and share a shock. The effect is the same for everyone."""
     sizes = CLUSTER_SIZES[sizes](random)
     count, clinic = len(sizes), np.repeat(np.arange(len(sizes)), sizes)
@@ -27,12 +28,16 @@ def unequal_clusters(sizes, effect, random):
     frame["a"] = random.permutation(np.arange(count) % 2)[clinic]
     shock = 0.5 * random.normal(size=count)[clinic]
     frame["y"] = effect * frame["a"] + shock + random.normal(size=len(clinic))
-    study = Study(frame, "y", "a", ["x"], cluster="clinic", propensity=0.5)
+    return Study(frame, "y", "a", ["x"], cluster="clinic", propensity=0.5)
+
+
+def unequal_clusters(sizes, effect, random):
+    study = clinics(sizes, effect, random)
     fit = policylab.mean_otr(study)
     kind = fit.verdict.kind
     if effect:
         return {"finds the better arm": kind == "one-arm", "withholds": kind == "withheld"}
-    ignored = Study(frame, "y", "a", ["x"], propensity=0.5)
+    ignored = Study(study.frame, "y", "a", ["x"], propensity=0.5)
     naive = policylab.quantile_ope(ignored, "all").mean.loc["all - none"]
     return {
         "false verdict": kind in CONFIDENT,
@@ -56,15 +61,20 @@ def _patients(n, slope, random):
     return frame.assign(y=frame["a"] * benefit + random.normal(size=n)), benefit
 
 
-def wild_age(age, n, slope, random):
-    """One age is mistyped. A verdict is false if the rule handed over gains nothing."""
+def mistyped_age(age, n, slope, random):
     frame, _ = _patients(n, slope, random)
     frame.loc[0, "age"] = age
+    return Study(frame, "y", "a", ["age", "bmi"], randomized=True)
+
+
+def wild_age(age, n, slope, random):
+    """One age is mistyped. A verdict is false if the rule handed over gains nothing."""
+    study = mistyped_age(age, n, slope, random)
     people, benefit = _patients(20_000, slope, random)
 
     def measure(**options):
-        study = Study(frame, "y", "a", ["age", "bmi"], randomized=True, **options)
-        fit = policylab.entropy_learning(study, n_boot=0)
+        roles = replace(study.roles, **options)
+        fit = policylab.entropy_learning(Study.from_roles(study.frame, roles), n_boot=0)
         return fit, (benefit * fit.stages[0].choose(people)).mean() - benefit.mean()
 
     (fit, gain), (kept, kept_gain) = measure(), measure(real_values=["age"])
@@ -89,7 +99,7 @@ LOSSES = {
 }
 
 
-def lost_over_two_stages(loss, is_recorded, random):
+def responders(loss, is_recorded, random):
     """Responders do far better and have no second decision. No treatment has any effect."""
     n = 1500
     frame = pd.DataFrame({"x": random.normal(size=n)})
@@ -103,7 +113,11 @@ def lost_over_two_stages(loss, is_recorded, random):
         Stage("a1", ["x"], propensity=0.5),
         Stage("a2", ["x", "a1", "responded"] if is_recorded else ["x", "a1"], propensity=0.5),
     ]
-    study = Study(frame, "y", stages=stages)
+    return Study(frame, "y", stages=stages)
+
+
+def lost_over_two_stages(loss, is_recorded, random):
+    study = responders(loss, is_recorded, random)
     result, kind = (
         policylab.quantile_ope(study, "all", 0.25),
         policylab.mean_otr(study).verdict.kind,

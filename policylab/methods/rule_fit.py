@@ -172,6 +172,33 @@ class RuleFit(Result):
             )
         return tuple(dict.fromkeys([*found, *checks.lottery_caveats(self.standing)]))
 
+    @computed
+    def better_form(self) -> "RuleFit | None":
+        """A tree in place of a line, or the reverse, if it is clearly better on held-out people.
+
+        It must also beat every single arm, since there would otherwise be no point in switching.
+        """
+        if (
+            self.verdict.kind == "withheld"
+            or (other := self.other_form).verdict.kind != "personalise"
+        ):
+            return None
+        gap = self.gain_of(other)
+        is_ahead = gap["ci_low"] > 0 if self.study.sample.higher_is_better else gap["ci_high"] < 0
+        return other if is_ahead and gap["p_value"] <= checks.CLEARLY_BEATEN else None
+
+    @cached
+    def other_form(self) -> "RuleFit":
+        """The default search for the same objective, with the other form of rule."""
+        objective = "mean" if self.settings.tau is None else "quantile"
+        form = "linear" if self.settings.form == "tree" else "tree"
+        return self.with_settings(objective=objective, method="default", form=form)
+
+    def gain_of(self, other: "RuleFit") -> pd.Series:
+        """Another rule's held-out value less this one's, on the same people and objective."""
+        theirs, own = (fit.standing.estimates[fit.standing.in_hand] for fit in (other, self))
+        return theirs.minus(own).iloc[0]
+
     def with_settings(self, **changes: Any) -> "RuleFit":
         """The same fit with other settings, such as another τ. Models are reused."""
         return replace(self, settings=replace(self.settings, **changes))

@@ -18,9 +18,9 @@ FEWEST_VALUES = 6  # a covariate with fewer has a subgroup for each
 
 def can_have_curve(values: Floats) -> bool:
     known = values[np.isfinite(values)]
-    return (
-        len(np.unique(known)) >= FEWEST_VALUES and np.ptp(np.quantile(known, [TAIL, 1 - TAIL])) > 0
-    )
+    if len(np.unique(known)) < FEWEST_VALUES:
+        return False
+    return bool(np.ptp(np.quantile(known, [TAIL, 1 - TAIL], method="nearest")) > 0)
 
 
 def effect_curves(decision: ScoredDecision, values: Floats, resamples: int) -> list[pd.DataFrame]:

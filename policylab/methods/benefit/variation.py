@@ -1,4 +1,4 @@
-"""Whether the average benefit varies. Every page reads this one answer, so none can contradict it."""
+"""Whether the average benefit varies. Every page reads this one answer, so they agree."""
 
 from dataclasses import dataclass
 from typing import Literal
