@@ -7,6 +7,7 @@ from policylab.ui.tours import TOURS
 
 STEPS = {
     "Data": "Upload a file, pick an example or simulate one, and say what each column is.",
+    "Who benefits": "See whether the benefit varies, with what, and by how much.",
     "Entropy learning": "Learn a rule with a regression table, and see what changes the benefit.",
     "Quantile OTR": "Find the best rule for the median, the worst-off or the mean.",
     "Quantile OPE": "Estimate the outcomes if everyone followed a policy that you state.",

@@ -8,10 +8,17 @@ from typing import Literal
 
 from policylab.base.memo import cached
 from policylab.columns.values import require_columns
-from policylab.methods.api import entropy_learning, mean_otr, quantile_ope, quantile_otr
+from policylab.methods.api import (
+    entropy_learning,
+    mean_otr,
+    quantile_ope,
+    quantile_otr,
+    who_benefits,
+)
 from policylab.methods.evaluate.stated import PolicySpec
 from policylab.methods.policy_value import PolicyValue
 from policylab.methods.rule_fit import RuleFit
+from policylab.methods.who_benefits import Effects, read_groupings
 from policylab.rules.settings import Cost, read_cost
 from policylab.simulation.design import Design, Dials
 from policylab.simulation.designs import get_design
@@ -48,6 +55,16 @@ class Source:
     sheet: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BenefitOptions:
+    by: tuple[str, ...] = ()
+    tau: float | None = None
+    time: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "by", read_groupings(self.by))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +114,7 @@ class OpeOptions:
 class Analysis:
     source: Source
     roles: Roles
+    benefit: BenefitOptions = field(default_factory=BenefitOptions)
     entropy: EntropyOptions = field(default_factory=EntropyOptions)
     otr: OtrOptions = field(default_factory=OtrOptions)
     ope: OpeOptions = field(default_factory=OpeOptions)
@@ -109,6 +127,10 @@ class Results:
 
     study: Study
     analysis: Analysis
+
+    @cached
+    def benefit(self) -> Effects:
+        return who_benefits(self.study, **vars(self.analysis.benefit), seed=self.analysis.seed)
 
     @cached
     def entropy(self) -> RuleFit:

@@ -43,7 +43,8 @@ class Cell:
 
     def judge(self, results):
         """A row per figure. A miss is over two Monte Carlo errors outside its range."""
-        averages = [(name, own.count(), own.mean(), own.sem()) for name, own in results.items()]
+        measured = results.dropna(axis="columns", how="all").items()
+        averages = [(name, own.count(), own.mean(), own.sem()) for name, own in measured]
         rows = []
         for measure, count, mean, error in [*averages, *self._summaries(results)]:
             span = self.target(measure)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from policylab.analysis import (
     Analysis,
+    BenefitOptions,
     EntropyOptions,
     OpeOptions,
     OtrOptions,
@@ -37,16 +38,17 @@ class OtherData(InputError):
 def analyse(
     study: Study,
     *,
+    benefit: Mapping[str, Any] | None = None,
     entropy: Mapping[str, Any] | None = None,
     otr: Mapping[str, Any] | None = None,
     ope: Mapping[str, Any] | None = None,
     seed: int = 0,
     name: str = "data.csv",
 ) -> Results:
-    """All three methods on one study, to save or report. Each runs when it is first read.
+    """Who benefits and all three methods on one study, to save or report. Each runs when read.
 
-    ``entropy``, ``otr`` and ``ope`` hold each method's options, as in ``otr={"tau": 0.25}``. The
-    ``policy`` of ``ope`` is "otr", "entropy" or "mean" for one of the analysis's own rules, or
+    ``benefit``, ``entropy``, ``otr`` and ``ope`` hold their options, as in ``otr={"tau": 0.25}``.
+    The ``policy`` of ``ope`` is "otr", "entropy" or "mean" for one of the analysis's own rules, or
     else a written policy, or a list of those by stage. ``name`` is the data's file.
     """
     if not isinstance(study, Study):
@@ -58,6 +60,7 @@ def analyse(
     analysis = Analysis(
         source=Source(label=name, digest=data_digest(study.frame)),
         roles=study.roles,
+        benefit=_options(BenefitOptions, benefit),
         entropy=_options(EntropyOptions, entropy),
         otr=_options(OtrOptions, otr),
         ope=evaluation,
@@ -81,7 +84,7 @@ def _stage_policy(text: Any) -> StagePolicy:
 
 
 def analysis_bytes(analysis: Analysis) -> bytes:
-    analysis.roles.require_named_propensity_model()
+    analysis.roles.require_named_models()
     return ANALYSIS_FILE.dump(analysis)
 
 

@@ -1,11 +1,12 @@
 """Blocks as HTML, for pages and the report alike. Users' text is escaped here and nowhere else."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from html import escape
 from importlib.resources import files
+from math import isnan
 
 from policylab.base.caveats import Caveat
-from policylab.views.blocks import Answer, Bullets, Code, Heading, Metrics, Table, Text
+from policylab.views.blocks import Answer, Bullets, Code, Forest, Heading, Metrics, Table, Text
 
 STYLE = files("policylab.export").joinpath("blocks.css").read_text(encoding="utf-8")
 Static = Answer | Heading | Text | Bullets | Code | Caveat | Metrics | Table
@@ -45,25 +46,67 @@ def block_html(block: Static) -> str:
 
 def _table(table: Table) -> str:
     shown = table.shown
-    marks = list(table.highlight) or [False] * len(shown)
-    rows = (
-        _row(name, cells, marked)
-        for marked, (name, *cells) in zip(marks, shown.itertuples(name=None), strict=True)
-    )
     head = _cells("th", [shown.index.name or "", *shown.columns])
+    rows = [_cells("th", [name]) + _cells("td", own) for name, *own in shown.itertuples(name=None)]
+    classes = [["pl-marked"] if marked else [] for marked in table.highlight or [False] * len(rows)]
+    kind = "pl-table"
+    if isinstance(table, Forest):
+        kind += " pl-forest"
+        head.insert(table.drawn_at + 1, _axis(table))
+        for row, own, cell, is_heading in zip(
+            rows, classes, _bars(table), table.is_heading, strict=True
+        ):
+            row.insert(table.drawn_at + 1, cell)
+            own += ["pl-variable"] if is_heading else []
     spans = "".join(f'<th colspan="{count}">{escape(text)}</th>' for text, count in table.spans)
     above = f'<tr class="pl-spans"><th></th>{spans}</tr>' if spans else ""
     return (
-        f'{element("p", table.title, "pl-title")}<div class="pl-table"><table><thead>{above}'
-        f"<tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table></div>"
+        f'{element("p", table.title, "pl-title")}<div class="{kind}"><table><thead>{above}'
+        f"{_row(head, [])}</thead><tbody>{''.join(map(_row, rows, classes))}</tbody></table></div>"
         f"{element('p', table.note, 'pl-note')}"
     )
 
 
-def _row(name: object, cells: Iterable[object], marked: bool) -> str:
-    start = "<tr class=pl-marked>" if marked else "<tr>"
-    return f"{start}{_cells('th', [name])}{_cells('td', cells)}</tr>"
+def _row(cells: list[str], classes: list[str]) -> str:
+    start = f'<tr class="{" ".join(classes)}">' if classes else "<tr>"
+    return f"{start}{''.join(cells)}</tr>"
 
 
-def _cells(tag: str, values: Iterable[object]) -> str:
-    return "".join(f"<{tag}>{escape(str(value))}</{tag}>" for value in values)
+def _cells(tag: str, values: Iterable[object]) -> list[str]:
+    return [f"<{tag}>{escape(str(value))}</{tag}>" for value in values]
+
+
+def _across(forest: Forest, value: float) -> float:
+    """How far along the axis a value lies, in percent."""
+    low, high = min(forest.ticks), max(forest.ticks)
+    return round(100 * min(max((value - low) / (high - low), 0), 1), 1)
+
+
+def _axis(forest: Forest) -> str:
+    left, right = forest.sides
+    sides = element("span", left and f"← {left}") + element(
+        "span", right and f"{right} →", "pl-end"
+    )
+    ticks = "".join(
+        f'<span style="left:{_across(forest, value)}%">{escape(text)}</span>'
+        for value, text in forest.ticks.items()
+    )
+    lines = f'<div class="pl-sides">{sides}</div><div class="pl-ticks">{ticks}</div>'
+    return f'<th class="pl-drawn">{lines}</th>'
+
+
+def _bars(forest: Forest) -> Iterator[str]:
+    """Styled elements and not SVG, which a page would strip. A bar that is cut gets an arrow."""
+
+    def mark(kind: str, start: float, end: float | None = None) -> str:
+        right = "" if end is None else f";right:{100 - _across(forest, end):g}%"
+        return f'<i class="{kind}" style="left:{_across(forest, start)}%{right}"></i>'
+
+    guides = mark("pl-zero", 0) + (
+        "" if isnan(forest.overall) else mark("pl-overall", forest.overall)
+    )
+    for estimate, low, high in forest.intervals.itertuples(index=False):
+        cuts = {"pl-cut-low": low < min(forest.ticks), "pl-cut-high": high > max(forest.ticks)}
+        bar = " ".join(["pl-bar", *(name for name, is_cut in cuts.items() if is_cut)])
+        marks = "" if isnan(estimate) else mark(bar, low, high) + mark("pl-dot", estimate)
+        yield f'<td class="pl-drawn"><div style="color:{forest.colour}">{guides}{marks}</div></td>'

@@ -11,14 +11,14 @@ from policylab.analysis import EntropyOptions, OpeOptions, OtrOptions, Results, 
 from policylab.simulation.designs import get_design
 from policylab.study.roles import Roles
 
-Method = Literal["entropy", "otr", "ope"]
+Method = Literal["benefit", "entropy", "otr", "ope"]
 LINE_LENGTH = 88
 
 
 def python_script(results: Results, *methods: Method) -> str:
     """A script that reads the data, runs each of ``methods`` and prints each result."""
     analysis = results.analysis
-    analysis.roles.require_named_propensity_model()
+    analysis.roles.require_named_models()
     policy = analysis.ope.policy
     rules = [name for name in methods if name != "ope"]
     parts = ["import policylab", f"{_data(analysis.source)}\n{_study(analysis.roles)}"]
@@ -65,6 +65,9 @@ def _study(roles: Roles) -> str:
 
 def _fit(results: Results, name: str) -> str:
     analysis = results.analysis
+    if name == "benefit":
+        keywords = _keywords({**_changed(analysis.benefit), "seed": analysis.seed})
+        return _call("benefit = policylab.who_benefits", ["study", *keywords])
     options: EntropyOptions | OtrOptions = analysis.entropy if name == "entropy" else analysis.otr
     settings = {k: v for k, v in _changed(options).items() if k not in ("objective", "tau")}
     if name == "entropy":

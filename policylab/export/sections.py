@@ -45,19 +45,21 @@ def record_view(results: Results) -> Iterator[Block]:
     settings = {"Data": analysis.source.label, "Data digest": analysis.source.digest}
     settings["Seed"] = str(analysis.seed)
     for title, options in (
+        ("Who benefits", analysis.benefit),
         ("Entropy learning", analysis.entropy),
         ("Quantile OTR", analysis.otr),
         ("Quantile OPE", analysis.ope),
     ):
-        given = {name: value for name, value in vars(options).items() if value is not None}
+        given = {name: value for name, value in vars(options).items() if value not in (None, ())}
         if not isinstance(given.get("policy", ""), str):
             given["policy"] = " then ".join(part.text for part in given["policy"])
-        settings[title] = ", ".join(f"{name} = {value}" for name, value in given.items())
+        listed = (f"{name} = {value}" for name, value in given.items())
+        settings[title] = ", ".join(listed) or "the defaults"
     versions = [f"{name} {version(name)}" for name in LIBRARIES]
     settings["Versions"] = ", ".join([*versions, f"Python {platform.python_version()}"])
     table = pd.Series(settings, name="Value").rename_axis("Setting").to_frame()
     yield Table("Settings and versions", table, table)
-    script = python_script(results, "entropy", "otr", "ope")
+    script = python_script(results, "benefit", "entropy", "otr", "ope")
     yield Text("This script states every column's role, and reproduces each method's numbers.")
     yield Code(script)
 

@@ -12,7 +12,7 @@ from policylab.methods.evaluate.evaluation import ESTIMATORS
 from policylab.methods.evaluate.stated import PolicySpec, resolve_policy
 from policylab.methods.policy_value import PolicyValue
 from policylab.methods.rule_fit import RuleFit
-from policylab.methods.who_benefits import Effects
+from policylab.methods.who_benefits import Effects, read_groupings
 from policylab.nuisance.crossfit import nuisance_of
 from policylab.rules.new_people import read_new_people
 from policylab.rules.settings import Cost, Settings
@@ -42,9 +42,8 @@ def who_benefits(
     """
     if tau is not None and len(taus := read_taus(tau)) > 1:
         raise InputError("Subgroups are compared at one τ. Call who_benefits for each level.")
-    named = () if by is None else [by] if isinstance(by, str) or not np.iterable(by) else by
     level = None if tau is None else float(taus[0])
-    return Effects(study, DEFAULT_RESAMPLES, seed, tuple(named), level, plain(time))
+    return Effects(study, DEFAULT_RESAMPLES, seed, read_groupings(by), level, plain(time))
 
 
 def entropy_learning(

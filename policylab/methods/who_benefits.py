@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from policylab.base.errors import InputError, listing
 from policylab.base.memo import cached, kept
 from policylab.columns.values import number_text
 from policylab.methods.benefit.curve import can_have_curve, effect_curves
-from policylab.methods.benefit.groupings import Grouping, Groupings, columns_named
+from policylab.methods.benefit.groupings import Grouping, Groupings, check_grouping
 from policylab.methods.benefit.measures import Measure, QuantileOfOutcome, mean_outcome, risk_by
 from policylab.methods.benefit.subgroups import subgroup_tables
 from policylab.methods.benefit.variation import (
@@ -53,7 +54,7 @@ class Effects(Printed):
         super().__post_init__()
         limits.require_count("The number of groupings in by", len(self.by), 0, limits.GROUPINGS)
         for text in self.by:
-            columns_named(self.study, text)
+            check_grouping(self.study, text)
         if self.tau is not None and self.time is not None:
             raise InputError("Give tau for a quantile, or time for the risk by then, but not both.")
         if self.tau is not None and self.study.sample.is_yes_no:
@@ -74,6 +75,11 @@ class Effects(Printed):
     def p_value(self) -> float:
         """One test that every arm's average effect is the same for everyone, at every stage."""
         return self.variation.p_value
+
+    @property
+    def p_values(self) -> tuple[float, ...]:
+        """The same, for each stage."""
+        return self.variation.p_values
 
     @property
     def tests(self) -> pd.DataFrame:
@@ -220,6 +226,13 @@ class Effects(Printed):
             "Subgroups": self.subgroups[shown],
             "By baseline risk": self.by_risk[shown],
         }
+
+
+def read_groupings(by: Any) -> tuple[str, ...]:
+    """One name or condition, a list of them, or None."""
+    if by is None:
+        return ()
+    return tuple(by) if np.iterable(by) and not isinstance(by, str) else (by,)
 
 
 def times_allowed(sample: Sample) -> tuple[float, float]:

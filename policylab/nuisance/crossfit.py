@@ -6,6 +6,7 @@ others 2018).
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,12 @@ from policylab.base.arrays import Floats, Indices, Mask, at_most, stream
 from policylab.base.memo import cached, kept
 from policylab.nuisance.observation import Observation, fit_observation
 from policylab.nuisance.outcome.grid import Grid
-from policylab.nuisance.outcome.models import OutcomeModels, Predictor, design_effect
+from policylab.nuisance.outcome.models import (
+    OutcomeModels,
+    Predictor,
+    design_effect,
+    outcome_models,
+)
 from policylab.nuisance.outcome.targets import Targets
 from policylab.nuisance.propensity import (
     MOST_TRAINING_ROWS,
@@ -43,7 +49,7 @@ class Nuisance:
     splits: Splits
     propensities: tuple[Propensity, ...]
     observation: Observation
-    outcome_model: str
+    outcome_model: Any  # a name or a regressor
     costs: Costs
     seed: int
 
@@ -159,7 +165,8 @@ class Nuisance:
         given = indicators(np.maximum(stage.arm[rows], REFERENCE), len(stage.arms))
         x, units = stage.history[rows], self.sample.units.take(rows)
         clustering = design_effect(x, given, self.outcome[rows], units)
-        return OutcomeModels(self.outcome_model, x, given, clustering), rows, weight[rows]
+        models = outcome_models(self.outcome_model, self.seed, x, given, clustering)
+        return models, rows, weight[rows]
 
     def _earlier_training_set(self, index: int, fold: int) -> TrainingSet:
         weight = self.observation.staying_weight(index)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from policylab.base.arrays import Floats, Indices, Mask, at_most
 from policylab.base.errors import InputError
+from policylab.nuisance.estimators import fitted_copy
 from policylab.nuisance.features import Candidates, Residuals
 from policylab.nuisance.shrinkage import Prior
 from policylab.stats.multinomial import (
@@ -135,30 +135,18 @@ def _fit_multinomial(candidates: Candidates, given: Mask) -> Model:
 
 def _fit_estimator(model: Any, x: Floats, given: Mask, seed: int) -> Model:
     """A scikit-learn classifier or, fitted to each class in turn, a regressor."""
-    from sklearn.base import clone  # slow to import, and most studies never need it
-
-    estimator = clone(model)
-    unseeded = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.endswith("random_state") and value is None
-    ]
-    estimator.set_params(**dict.fromkeys(unseeded, seed))
-    is_classifier = hasattr(estimator, "predict_proba")
-    if not is_classifier and hasattr(estimator, "decision_function"):
+    if hasattr(model, "predict_proba"):
+        classifier = fitted_copy(model, x, given.argmax(axis=0), seed, "predict_proba")
+        return lambda new: classifier(new).T[1:]
+    if hasattr(model, "decision_function"):
         raise InputError(
-            f"{type(estimator).__name__} gives no probabilities. Wrap it in CalibratedClassifierCV."
+            f"{type(model).__name__} gives no probabilities. Wrap it in CalibratedClassifierCV."
         )
-    labels = [given.argmax(axis=0)] if is_classifier else given[1:].astype(int)
-    with threadpool_limits(1, user_api="openmp"):
-        fits = [clone(estimator).fit(x[:, 1:], label) for label in labels]
+    regressors = [fitted_copy(model, x, label, seed) for label in given[1:].astype(int)]
 
     def predict(new: Floats) -> Floats:
-        with threadpool_limits(1, user_api="openmp"):
-            if is_classifier:
-                return fits[0].predict_proba(new[:, 1:]).T[1:]
-            chances = np.clip([fit.predict(new[:, 1:]) for fit in fits], 0, 1)
-            return chances / np.maximum(chances.sum(axis=0), 1)
+        chances = np.clip([regressor(new) for regressor in regressors], 0, 1)
+        return chances / np.maximum(chances.sum(axis=0), 1)
 
     return predict
 

@@ -96,6 +96,13 @@ class Rule:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BenefitOptions:
+    by: Names = ()
+    tau: float | None = None
+    time: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class OtrOptions(format1.SearchOptions):
     cost: Cost = 0.0
 
@@ -115,6 +122,7 @@ class OpeOptions(format1.EvaluationOptions):
 class Analysis:
     source: format1.Source
     roles: Roles
+    benefit: BenefitOptions = BenefitOptions()
     entropy: format1.EntropyOptions = field(default_factory=format1.EntropyOptions)
     otr: OtrOptions = OtrOptions()
     ope: OpeOptions = OpeOptions()

@@ -166,7 +166,7 @@ class Roles:
     left_early: bool | None = None
     products: Sequence[tuple[str, str]] = ()
     propensity_model: Any = "auto"
-    outcome_model: str = "quantiles"
+    outcome_model: Any = "quantiles"
     folds: int = 5
 
     def __post_init__(self) -> None:
@@ -190,7 +190,15 @@ class Roles:
         require_choice("independent", self.independent, (True, False))
         require_choice("blank_is_censored", self.blank_is_censored, (True, False, None))
         require_choice("left_early", self.left_early, (True, False, None))
-        require_choice("outcome_model", self.outcome_model, OUTCOME_MODELS)
+        if not hasattr(self.outcome_model, "fit"):
+            require_choice("outcome_model", self.outcome_model, OUTCOME_MODELS)
+        elif hasattr(self.outcome_model, "predict_proba") or hasattr(
+            self.outcome_model, "decision_function"
+        ):
+            raise InputError(
+                f"The outcome model, a {type(self.outcome_model).__name__}, is a classifier. Give "
+                "a regressor, which suits a yes/no outcome too."
+            )
         if not hasattr(self.propensity_model, "fit"):
             require_choice("propensity_model", self.propensity_model, PROPENSITY_MODELS)
         self._check_survival()
@@ -238,12 +246,16 @@ class Roles:
         names += [name for stage in self.stages for name in stage.propensity_columns]
         return tuple(dict.fromkeys([*names, *filter(None, [self.cluster, self.event])]))
 
-    def require_named_propensity_model(self) -> None:
-        if not isinstance(model := self.propensity_model, str):
-            raise InputError(
-                f"The propensity model, a {type(model).__name__}, is a Python object and cannot "
-                "be written down. Keep the code that made it, or choose a model by name."
-            )
+    def require_named_models(self) -> None:
+        for kind, model in {
+            "propensity": self.propensity_model,
+            "outcome": self.outcome_model,
+        }.items():
+            if not isinstance(model, str):
+                raise InputError(
+                    f"The {kind} model, a {type(model).__name__}, is a Python object and cannot be "
+                    "written down. Keep the code that made it, or choose a model by name."
+                )
 
     def _check_survival(self) -> None:
         if self.event is not None and (len(self.stages) > 1 or self.stages[0].reward):

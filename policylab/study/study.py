@@ -40,7 +40,8 @@ class Study:
     - ``missing_codes``: values that mean missing, by column, as in ``{"age": [-1]}``.
     - ``products``: pairs of covariates to multiply; the same one twice gives a square.
     - ``propensity_model``: "auto", "logistic", "boosting", "constant" or a scikit-learn classifier.
-    - ``outcome_model``: "quantiles", "network", "linear" or "constant".
+    - ``outcome_model``: "quantiles", "network", "linear", "constant" or, for the mean, a
+      scikit-learn regressor.
     - ``folds``: the number of cross-fitting folds.
 
     Where the data leaves a doubt that could change the answer, ``questions`` says so and there is
@@ -94,7 +95,7 @@ class Study:
         left_early: bool | None = None,
         products: Sequence[tuple[str, str]] = (),
         propensity_model: Any = "auto",
-        outcome_model: str = "quantiles",
+        outcome_model: Any = "quantiles",
         folds: int = 5,
         **unknown: Never,
     ) -> None:

@@ -1,13 +1,16 @@
 """Which method settings still apply once the data or its roles change."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from policylab.analysis import Analysis, OpeOptions, OtrOptions, StagePolicy
+from policylab.analysis import Analysis, BenefitOptions, OpeOptions, OtrOptions, StagePolicy
 from policylab.base import limits
 from policylab.base.errors import InputError, listing
 from policylab.columns.labels import Label, label_text
+from policylab.methods.benefit.groupings import check_grouping
 from policylab.methods.learn.published import PublishedQuantileLine
+from policylab.methods.who_benefits import times_allowed
 from policylab.rules.settings import Cost, costs_by_arm
 from policylab.study.arms import OTHER_ARM, Arms
 from policylab.study.roles import by_label
@@ -39,7 +42,37 @@ def carried_over(analysis: Analysis, before: Study, after: Study) -> tuple[Analy
                 "evaluates the optimal rule instead."
             )
         ope = replace(ope, policy=policy or OpeOptions().policy)
-    return replace(analysis, otr=otr, ope=ope), losses
+    benefit = _kept_benefit(analysis.benefit, before, after, losses)
+    return replace(analysis, benefit=benefit, otr=otr, ope=ope), losses
+
+
+def usable_groupings(named: Sequence[str], study: Study) -> tuple[tuple[str, ...], list[str]]:
+    """Those that make subgroups of this study, and what is wrong with each of the rest."""
+    usable, problems = [], []
+    for text in named:
+        try:
+            check_grouping(study, text)
+            usable.append(text)
+        except InputError as error:
+            problems.append(f"“{text}” is left out of the subgroups named beforehand. {error}")
+    return tuple(usable), problems
+
+
+def _kept_benefit(
+    options: BenefitOptions, before: Study, after: Study, losses: list[str]
+) -> BenefitOptions:
+    by, problems = usable_groupings(options.by, after)
+    losses += problems
+    time = options.time
+    if time is not None:
+        is_alike = after.sample.censored is not None and _outcome(after) == _outcome(before)
+        first, last = times_allowed(after.sample) if is_alike else (1, 0)
+        if not first <= time <= last:
+            time = None
+            losses.append(
+                "Subgroups now compare means, as the time set for them no longer applies."
+            )
+    return BenefitOptions(by=by, tau=None if after.sample.is_yes_no else options.tau, time=time)
 
 
 def without_presets(analysis: Analysis, presets: dict[str, Any]) -> Analysis:

@@ -8,7 +8,8 @@ import streamlit as st
 
 from policylab.export.markup import block_html, element
 from policylab.export.spreadsheet import csv_bytes
-from policylab.views.blocks import Block, Chart, Code, Folded, OneAtATime, SideBySide, Table
+from policylab.views.blocks import Block, Chart, Code, Folded, Forest, OneAtATime, SideBySide, Table
+from policylab.views.charts.benefit import forest_chart
 from policylab.views.charts.theme import PLOT_CONFIG
 
 SELECTOR_WIDTH = 420  # pixels
@@ -66,8 +67,18 @@ def _draw(block: Block, key: str, view: str) -> None:
                     on_click="ignore",
                     type="tertiary",
                 )
+                if isinstance(block, Forest):
+                    _offer_figure(block, key)
         case _:
             st.html(block_html(block))
+
+
+def _offer_figure(forest: Forest, key: str) -> None:
+    label = "As a figure, for a paper"
+    fold = st.expander(label, key=f"pl-figure-{key}", on_change="rerun", type="compact")
+    if fold.open:
+        with fold:
+            render([forest_chart(forest)], f"{key}-figure")
 
 
 def _select(block: OneAtATime, key: str) -> int:

@@ -16,6 +16,7 @@ from policylab.views.text.context import context_line
 PAGES = {
     "Home": "app.py",
     "Data": "pages/1_Data.py",
+    "Who benefits": "pages/1_Who_benefits.py",
     "Entropy learning": "pages/2_Entropy_learning.py",
     "Quantile OTR": "pages/3_Quantile_OTR.py",
     "Quantile OPE": "pages/4_Quantile_OPE.py",

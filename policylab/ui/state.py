@@ -99,6 +99,11 @@ def unapplied_notice() -> str:
 def discard_unapplied() -> None:
     """Forget uploads and edits that are not in use, and start each widget from its setting."""
     st.session_state["unapplied"] = {}
+    restart_widgets()
+
+
+def restart_widgets() -> None:
+    """Start each widget from its setting, after one was changed from elsewhere."""
     st.session_state["revision"] = st.session_state.get("revision", 0) + 1
 
 

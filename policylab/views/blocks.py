@@ -4,7 +4,7 @@ A view is a generator of blocks, so a page can show each as soon as it is known.
 block is plain text: whoever draws it does the escaping.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -71,6 +71,24 @@ class Table:
     spans: Sequence[tuple[str, int]] = ()
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Forest(Table):
+    """A table whose ``intervals`` are drawn too, before the column at ``drawn_at``.
+
+    A row is an estimate, or else ``is_heading`` for those under it. The axis has ``ticks`` by
+    value, and runs from the first to the last. ``sides`` say what each side of 0 favours, and a
+    dotted line marks the ``overall`` estimate.
+    """
+
+    intervals: pd.DataFrame  # estimate, ci_low and ci_high
+    is_heading: Sequence[bool]
+    drawn_at: int
+    ticks: Mapping[float, str]
+    sides: tuple[str, str]
+    overall: float
+    colour: str
+
+
 @dataclass(frozen=True, eq=False)
 class Chart:
     """A ``person_level`` chart draws individual people, so a report leaves it out unless asked."""
@@ -102,15 +120,17 @@ class OneAtATime:
 
     A page shows one, starting with the ``first``, and selectors with the same label and options
     move together. The report and the terminal show each in turn, so the blocks name their option.
+    They stop after the ``most`` that come first.
     """
 
     label: str
     options: Sequence[str]
     build: Callable[[int], Iterable["Block"]]
     first: int = 0
+    most: int | None = None
 
     def in_turn(self) -> Iterator["Block"]:
-        for place in range(len(self.options)):
+        for place in range(len(self.options))[: self.most]:
             yield from self.build(place)
 
 

@@ -8,18 +8,17 @@ from policylab.methods.result import Result
 from policylab.study.arms import REFERENCE, Arms
 from policylab.study.study import Study
 from policylab.views.blocks import Block, OneAtATime
-from policylab.views.text.wording import at_stage, stage_rows
+from policylab.views.text.wording import at_stage
 
 
 def contrast_rows(
     table: pd.DataFrame | pd.Series, study: Study, index: int, arm: int
 ) -> pd.DataFrame:
     """One contrast's part of a table that may have the levels ``stage`` and ``arm``."""
-    rows = stage_rows(table, index)
-    if rows.index.names[0] != "arm":
-        return rows
-    size = len(rows) // len(study.sample.arms[index].others)
-    return rows.iloc[(arm - 1) * size : arm * size].droplevel("arm")
+    for level, key in (("stage", index + 1), ("arm", study.sample.arms[index].label(arm))):
+        if table.index.names[0] == level:
+            table = table[table.index.get_level_values(0) == key].droplevel(0)
+    return table
 
 
 def contrast_name(arms: Arms, arm: int) -> str:
@@ -36,16 +35,22 @@ def by_contrast(
     result: Result, index: int, build: Callable[[int], Iterable[Block]]
 ) -> Iterator[Block]:
     """What ``build`` gives for each arm but the reference, opening on the leading one."""
-    arms = result.study.sample.arms[index]
+    return one_contrast_at_a_time(result.study, index, build, _leading_arm(result, index))
+
+
+def one_contrast_at_a_time(
+    study: Study, index: int, build: Callable[[int], Iterable[Block]], first: int
+) -> Iterator[Block]:
+    arms = study.sample.arms[index]
     others = arms.others
     if len(others) == 1:
         yield from build(others[0])
         return
     yield OneAtATime(
-        f"Comparison shown{at_stage(result.study, index)}",
+        f"Comparison shown{at_stage(study, index)}",
         [contrast_name(arms, arm) for arm in others],
         lambda place: build(others[place]),
-        others.index(_leading_arm(result, index)),
+        others.index(first),
     )
 
 

@@ -3,7 +3,9 @@
 from plotly.graph_objects import Figure
 
 from policylab.methods.rule_fit import RuleFit
-from policylab.views.blocks import Chart
+from policylab.methods.who_benefits import Effects
+from policylab.views.blocks import Chart, Folded, Forest
+from policylab.views.charts.benefit import curve_chart, forest_chart, predicted_chart
 from policylab.views.charts.curves import outcome_chart, qini_chart
 from policylab.views.charts.intervals import coefficient_chart
 from policylab.views.charts.people import treatment_map
@@ -13,14 +15,18 @@ from policylab.views.contrasts import at_contrast
 from policylab.views.ope import by_estimator, estimator_chart
 from policylab.views.sections import rules
 from policylab.views.sections.checks import check_charts
+from policylab.views.sections.forests import Forests
+from policylab.views.text.benefit import contrasts
 from policylab.views.text.wording import AnyResult, Wording, at_stage
 
 
-def figures(result: AnyResult) -> dict[str, Figure]:
+def figures(result: AnyResult | Effects) -> dict[str, Figure]:
     """Plotly figures by name, such as "outcomes", "coefficients" or "balance, stage 2".
 
     With more than two arms, those of one contrast are named as in "coefficients (B against A)".
     """
+    if isinstance(result, Effects):
+        return {name: chart.figure for name, chart in _benefit_charts(result).items()}
     charts = {"outcomes": outcome_chart(result)}
     if isinstance(result, RuleFit):
         charts |= _rule_charts(result)
@@ -28,6 +34,20 @@ def figures(result: AnyResult) -> dict[str, Figure]:
         charts["estimators"] = estimator_chart(by_estimator(result), Wording.of(result))
     charts |= check_charts(result)
     return {name: chart.figure for name, chart in charts.items()}
+
+
+def _benefit_charts(effects: Effects) -> dict[str, Chart]:
+    charts = {}
+    for index, arm in contrasts(effects.study):
+        forests, at = Forests(effects, index, arm), at_contrast(effects.study, index, arm)
+        for block in [*forests.subgroups(), *forests.by_risk()]:
+            for forest in block.build() if isinstance(block, Folded) else [block]:
+                assert isinstance(forest, Forest)
+                charts[forest.title[0].lower() + forest.title[1:]] = forest_chart(forest)
+        for name in effects.curve_covariates(index + 1):
+            charts[f"along {name}{at}"] = curve_chart(effects, index, arm, name)
+        charts[f"calibration{at}"] = predicted_chart(effects, index, arm)
+    return charts
 
 
 def _rule_charts(fit: RuleFit) -> dict[str, Chart]:

@@ -18,6 +18,7 @@ from policylab.methods.rule_fit import RuleFit
 from policylab.nuisance.crossfit import nuisance_of
 from policylab.rules.settings import costs_by_arm
 from policylab.study.arms import REFERENCE, Arms
+from policylab.views.benefit import benefit_view
 from policylab.views.blocks import Answer, Block, Table, Text
 from policylab.views.entropy import entropy_view
 from policylab.views.evidence import rule_title
@@ -32,6 +33,7 @@ from policylab.views.text.wording import Wording, capitalised
 
 NO_BREAK = "\N{NO-BREAK SPACE}"
 METHOD_VIEWS = {
+    "Who benefits": benefit_view,
     "Entropy learning": entropy_view,
     "Optimal treatment rule": otr_view,
     "Policy evaluation": ope_view,

@@ -2,11 +2,11 @@
 
 Let an arm's benefit over the best single arm have mean −μ and standard deviation σ. Whatever its
 distribution, giving it to just those whom it suits gains at most (√(σ² + μ²) − μ) / 2 (Scarf 1958).
-The ceiling sums that over the other arms, with σ at its upper 95% limit and μ one standard error
-nearer zero.
+The ceiling sums that over the other arms, with σ at its upper 95% limit and μ at its lower.
 
-σ is that of the benefit's projection on the terms and their bends. Variation of another kind would
-be missed, so there is no ceiling where the benefit model finds some.
+That limit is for the benefit's projection on the terms and their bends. Any variance that the
+benefit model finds outside those is added. If it finds much, it has probably missed more, and there
+is no ceiling.
 """
 
 from collections.abc import Sequence
@@ -20,12 +20,11 @@ from policylab.base.memo import cached, kept
 from policylab.methods.benefit.decisions import ScoredDecision
 from policylab.methods.benefit.model import Predictor
 from policylab.nuisance.features import Splines, bounded
-from policylab.stats.estimates import ALPHA, influence_of_mean
+from policylab.stats.estimates import ALPHA, critical_value, influence_of_mean
 from policylab.stats.units import Units
 
 BENDS = 1  # for each term; it follows a U, and each further one raises the ceiling by a tenth
-# The most variance that the benefit model may find outside the terms and bends, as a share of σ².
-BEYOND_THE_TERMS = 0.1
+BEYOND_THE_TERMS = 0.5  # of the projection's variance; more than this counts as much
 FEWEST_UNITS_PER_FEATURE = 3  # with fewer, the projection's noise is not near enough to χ²
 MOST_CELLS = 5_000_000  # people × features; bounds time and memory, and fewer people only raise σ
 
@@ -48,7 +47,8 @@ class Ceiling:
             if np.isnan(spread := self._spread(*sorted((arm, best)))):
                 return None
             behind = rewards[best] - rewards[arm]
-            gap = max(behind.mean() - np.linalg.norm(influence_of_mean(behind, sample.units)), 0)
+            error = np.linalg.norm(influence_of_mean(behind, sample.units))
+            gap = max(behind.mean() - critical_value(sample.freedom, 2 * ALPHA) * error, 0)
             total += (np.hypot(spread, gap) - gap) / 2
         return float(total)
 
@@ -83,7 +83,9 @@ class Ceiling:
         variance = upper_variance(basis, scores[second] - scores[first], units)
         modelled = self._modelled[second] - self._modelled[first]
         beyond = modelled.var() - ((basis @ modelled / len(modelled)) ** 2).sum()
-        return np.nan if beyond > BEYOND_THE_TERMS * variance + 1e-20 else float(np.sqrt(variance))
+        if beyond > BEYOND_THE_TERMS * variance + 1e-20:
+            return np.nan
+        return float(np.sqrt(variance + max(beyond, 0)))
 
 
 def upper_variance(basis: Floats, values: Floats, units: Units) -> float:

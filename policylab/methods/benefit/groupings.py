@@ -97,12 +97,11 @@ class Groupings:
 
     def named(self, text: str) -> Grouping | None:
         """By a covariate or a condition on covariates. None if it is not known at this stage."""
-        if not set(columns := columns_named(self.study, text)) <= set(self.covariates):
+        if not set(columns := _columns_named(self.study, text)) <= set(self.covariates):
             return None
         if text in self.covariates:
             return self.by_covariate[text]
-        view = without_missing_codes(self.study.analysed, columns, self.study.roles)
-        holds = parse_condition(text, columns).evaluate(view).to_numpy(float, na_value=np.nan)
+        view, holds = _evaluated(self.study, text, columns)
         for name in columns:
             if not (item := self.covariates[name]).levels:
                 holds[item.is_wild(view[name].to_numpy(float, na_value=np.nan))] = np.nan
@@ -123,7 +122,20 @@ class Groupings:
         return Grouping.of(item.name, labels, values, stage, not item.levels)
 
 
-def columns_named(study: Study, text: object) -> tuple[str, ...]:
+def check_grouping(study: Study, text: str) -> None:
+    """Refuse what is neither a covariate nor a sound condition on covariates."""
+    if (columns := _columns_named(study, text)) != (text,):
+        _evaluated(study, text, columns)
+
+
+def _evaluated(study: Study, text: str, columns: tuple[str, ...]) -> tuple[pd.DataFrame, Floats]:
+    """A condition's columns, and whether it holds: 1, 0, or NaN if that is not known."""
+    view = without_missing_codes(study.analysed, columns, study.roles)
+    holds = parse_condition(text, columns).evaluate(view)
+    return view, holds.to_numpy(float, copy=True, na_value=np.nan)
+
+
+def _columns_named(study: Study, text: object) -> tuple[str, ...]:
     """The covariates behind a grouping that the user names."""
     known = study.roles.history(len(study.roles.stages) - 1)
     if not isinstance(text, str):

@@ -27,13 +27,16 @@ class HeldOutEffects:
     folds: list[Indices]  # of those who had the decision
 
     def p_value(self) -> float:
-        """One-sided, for the observed effects rising with the predicted: Σᵢ wᵢ p̃ᵢ · Γ̃ᵢ > 0.
+        """For the observed effects rising with the predicted: Σᵢ wᵢ p̃ᵢ · Γ̃ᵢ > 0.
 
         w is the precision of a person's scores. The predictions p̃ are centred within their fold,
         which has a model of its own, and the scores Γ̃ over everyone. Both are centred over the
         arms too, so that none is special. With a constant effect each term then has mean zero. This
         follows the calibration test of Chernozhukov, Demirer, Duflo and Fernández-Val (2018), with
         the variance of a held-out value.
+
+        The one-sided p-value is doubled. The folds learn from each other, and with one strong
+        covariate that comes close to testing both of its directions.
         """
         decision, sample = self.decision, self.decision.sample
         chances = decision.nuisance.propensities[decision.index].chances
@@ -47,7 +50,8 @@ class HeldOutEffects:
         # The scores sum to zero over the arms, so the predictions need no more centring.
         terms = weight * (predicted * observed[1:]).sum(axis=1, keepdims=True)
         total = Estimate(terms.mean(axis=(0, 2)), influence_of_mean(terms, sample.units), 0)
-        return float(stdtr(sample.freedom, -total.value[0] / max(total.std_error[0], 1e-300)))
+        statistic = total.value[0] / max(total.std_error[0], 1e-300)
+        return min(2 * float(stdtr(sample.freedom, -statistic)), 1.0)
 
     def calibration(self) -> list[pd.DataFrame]:
         """For each arm, the ``predicted`` and observed effect, by quarter of the prediction."""

@@ -39,6 +39,7 @@ class Average:
     bounds: tuple[float, float]
     events: Mask | None
     event_size: float
+    has_ratio: bool
 
     def within(self, members: Mask, people: Floats) -> GroupScores:
         return GroupScores(self.by_arm, np.ones(people.shape, dtype=bool))
@@ -55,7 +56,7 @@ def mean_outcome(decision: ScoredDecision) -> Average:
         gaps = seen[seen != usual] - usual
     if sample.is_mostly_one_value and len(gaps):
         size = float(np.sqrt(np.mean(gaps**2)))
-    return Average(decision.scores.by_arm[:, 0], sample.bounds, events, size)
+    return Average(decision.scores.by_arm[:, 0], sample.bounds, events, size, bool(seen.min() >= 0))
 
 
 def risk_by(decision: ScoredDecision, time: float) -> Average:
@@ -65,9 +66,8 @@ def risk_by(decision: ScoredDecision, time: float) -> Average:
     observed = nuisance.observation.uncensored(nuisance.reached(place).astype(float))
     targets = Targets(observed, nuisance.cdf.at(grid.position(place)[0]).model.astype(float))
     scores = follow_policy(nuisance, targets, decision.policy).scores[decision.index]
-    return Average(
-        scores.by_arm[:, 0], (0.0, 1.0), sample.had_event & (sample.outcome <= time), 1.0
-    )
+    events = sample.had_event & (sample.outcome <= time)
+    return Average(scores.by_arm[:, 0], (0.0, 1.0), events, 1.0, True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +84,12 @@ class QuantileOfOutcome:
     bounds = (-np.inf, np.inf)
     events = None
     event_size = 0.0
+
+    @property
+    def has_ratio(self) -> bool:
+        """A ratio of tied values moves in jumps that its interval would not span."""
+        grid = self.decision.nuisance.grid
+        return grid.support[1] >= 0 and not grid.is_tied
 
     @cached
     def _by_arm(self) -> list[CdfScores]:

@@ -99,7 +99,6 @@ def subgroup_columns(
     if measure.events is not None:
         counts["events"] = stage.given & measure.events
     totals = {name: (rows @ in_group).round().astype(int) for name, rows in counts.items()}
-    has_ratio = np.nanmin(sample.outcome) >= 0
 
     def values_of(arm: int) -> ArmValues:
         means = group_means(scores[None, [arm]], members[None], sample)
@@ -118,7 +117,7 @@ def subgroup_columns(
         columns["value_reference"] = reference.value.clip(*measure.bounds)
         columns |= effects.columns()
         tested = {"p_interaction": effects}
-        if has_ratio:
+        if measure.has_ratio:
             ratios = Differences.of(own.logarithm(), reference.logarithm(), freedom)
             logs = ratios.columns()
             ends = {"ratio": "estimate", "ratio_low": "ci_low", "ratio_high": "ci_high"}

@@ -1,10 +1,13 @@
 """Models of the outcome under each arm, fitted on one training set."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from policylab.base.arrays import Floats, Mask
+from policylab.base.errors import InputError
+from policylab.nuisance.estimators import fitted_copy
 from policylab.nuisance.features import Candidates, bounded
 from policylab.nuisance.outcome.conditional_quantiles import (
     ConditionalCdf,
@@ -32,6 +35,8 @@ WINSORISED = 0.2
 REACH = 0.5
 # Quantiles of the index. A distribution function is S-shaped in it: a line has twice the error.
 INDEX_KNOTS = np.linspace(0, 1, 9)[1:-1]
+# In each arm of a training set. Many regressors fail on fewer, so the default model stands in.
+FEWEST_FOR_REGRESSOR = 10
 
 
 class OutcomeModels:
@@ -104,6 +109,50 @@ class OutcomeModels:
             return np.clip([spline(index) for spline, index in pairs], 0, 1).astype(values.dtype)
 
         return predict
+
+
+class RegressorModels(OutcomeModels):
+    """A scikit-learn ``regressor`` models every mean, in each arm apart.
+
+    Distribution functions keep the default models.
+    """
+
+    def __init__(
+        self, regressor: Any, seed: int, x: Floats, given: Mask, design_effect: float
+    ) -> None:
+        super().__init__("quantiles", x, given, design_effect)
+        self._regressor, self._seed, self._x = regressor, seed, x
+
+    def mean(self, y: Floats, weight: Floats) -> Predictor:
+        if self._x.shape[1] == 1 or self._given.sum(axis=1).min() < FEWEST_FOR_REGRESSOR:
+            return super().mean(y, weight)
+        try:
+            fits = [
+                fitted_copy(
+                    self._regressor, self._x[rows], y[rows], self._seed, weight=weight[rows]
+                )
+                for rows in self._given
+            ]
+        except ValueError as error:
+            raise InputError(
+                f"The outcome model, a {type(self._regressor).__name__}, could not be fitted to "
+                f"part of one arm: {error} Change its settings, or choose another."
+            ) from error
+        return lambda x: np.array([fit(x) for fit in fits], dtype=float)[:, None]
+
+    def expected(self, values: Floats, weight: Floats) -> Predictor:
+        if len(values) > 1:
+            return super().expected(values, weight)
+        return self.mean(values[0].astype(float), weight)
+
+
+def outcome_models(
+    model: Any, seed: int, x: Floats, given: Mask, design_effect: float
+) -> OutcomeModels:
+    """``model`` is a name or a regressor."""
+    if isinstance(model, str):
+        return OutcomeModels(model, x, given, design_effect)
+    return RegressorModels(model, seed, x, given, design_effect)
 
 
 def design_effect(x: Floats, given: Mask, y: Floats, units: Units) -> float:

@@ -15,7 +15,7 @@ from policylab.ui.data.drafts import Draft
 from policylab.ui.data.form import Form, worded
 from policylab.ui.data.stages import ask_stage, explain_covariates
 from policylab.ui.render import note
-from policylab.ui.shell import guarded
+from policylab.ui.shell import PAGES, guarded
 
 WARNING = "pl-caveat pl-withholds"
 
@@ -139,6 +139,8 @@ def _offer_confirmation(form: Form, draft: Draft, seed: int) -> None:
         if is_waiting:
             undo = "Discard this file" if form.is_new else "Undo changes"
             st.button(undo, on_click=state.discard_unapplied)
+        elif st.button("Next: who benefits? →", type="primary"):
+            st.switch_page(PAGES["Who benefits"])
     if confirmed:
         with status.container(), guarded():
             roles = draft.roles()

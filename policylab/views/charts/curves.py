@@ -66,7 +66,7 @@ def line(x: Any, y: Any, name: str, colour: str, **style: Any) -> dict[str, Any]
     }
 
 
-def _bands(
+def bands(
     curves: Sequence[pd.DataFrame], ends: tuple[str, str], colours: Sequence[str]
 ) -> list[dict[str, Any]]:
     """A band with no end is drawn as far as any other goes."""
@@ -110,7 +110,7 @@ def _policy_curves(
     words = Wording.of(result)
     curves = {policy: table.loc[result.comparison.name(policy)] for policy in drawn.policies}
     colours = [theme.policy_look(policy).colour for policy in drawn.banded]
-    traces = _bands([curves[policy] for policy in drawn.banded], ends, colours)
+    traces = bands([curves[policy] for policy in drawn.banded], ends, colours)
     for policy, curve in curves.items():
         look = theme.policy_look(policy)
         # Dashes keep both in sight where the policy coincides with another.
@@ -172,7 +172,7 @@ def qini_chart(fit: RuleFit) -> Chart:
     words = Wording.of(fit)
     table = fit.qini.reindex([0.0, *fit.qini.index], fill_value=0.0)
     traces = [
-        *_bands([table], ("band_low", "band_high"), [theme.RULE]),
+        *bands([table], ("band_low", "band_high"), [theme.RULE]),
         line(table.index, table["estimate"], "In order of priority", theme.RULE, width=3),
         line(table.index, table["random"], "At random", theme.NEUTRAL, dash="dash"),
     ]

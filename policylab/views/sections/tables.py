@@ -60,7 +60,7 @@ def rule_table(fit: RuleFit, index: int, arm: int) -> Table:
         test.highlight,
         [
             ("In the rule", len(columns)),
-            (f"Does it change the {benefit_name(fit)}?", test.shown.shape[1]),
+            (f"Does it change the {benefit_name(fit)}, other things equal?", test.shown.shape[1]),
         ],
     )
 
@@ -77,8 +77,9 @@ def modification_table(fit: RuleFit, index: int, arm: int) -> Table:
     marked = contrast_rows(fit.highlighted, fit.study, index, arm).tolist()
     tested = "every term" if fit.study.sample.arms[index].is_pair else "every term for every arm"
     note = (
-        f"{effect_note(fit, index, arm)} “Change in effect” is per unit of the term. Holm p allows "
-        f"for testing {tested} at once."
+        f"{effect_note(fit, index, arm)} “Change in effect” is per unit of the term, with the "
+        f"others held equal. Holm p allows for testing {tested} at once. “No evidence” does not "
+        "mean that a term does not matter."
     )
     if any(marked):
         note += f" Shaded terms {marked_meaning(fit)}."

@@ -4,14 +4,14 @@ import re
 
 import numpy as np
 
-from policylab.base.errors import listing
+from policylab.base.caveats import Caveat
 from policylab.methods.evaluate.rivals import Contrast, Rival
 from policylab.methods.policy_value import PolicyValue
+from policylab.methods.printed import Printed
 from policylab.methods.rule_fit import RuleFit
-from policylab.stats.estimates import ALPHA
 from policylab.views.blocks import Answer
+from policylab.views.text.benefit import Room, findings_of
 from policylab.views.text.numbers import Row
-from policylab.views.text.readings import modifiers
 from policylab.views.text.rivals import (
     clearly_worse,
     closest_rival,
@@ -59,20 +59,32 @@ def answer(result: AnyResult) -> Answer:
     return _rule_answer(result) if isinstance(result, RuleFit) else _policy_answer(result)
 
 
-def _withheld(result: AnyResult) -> Answer:
-    reasons = [note for note in result.caveats if note.withholds]
-    if result.questions:  # the other reasons may only follow from it
-        reasons = [result.questions[0].caveat]
+def no_verdict(result: Printed) -> Answer:
+    reasons = _reasons(result)
     reason = REASONS.get(reasons[0].code, "the data cannot support one")
-    # Several policies can share one remedy, which is said once, after the last of them.
-    sentences = [part for note in reasons for part in re.split(r"(?<=\.) (?=[A-Z])", note.plain)]
-    detail = " ".join(reversed(dict.fromkeys(reversed(sentences))))
-    rivals = set(map(result.comparison.name, result.standing.rivals))
+    warning = "The numbers below are for checking, not for deciding."
+    return Answer(f"No verdict: {reason}.", "withheld", f"{_explained(reasons)} {warning}")
+
+
+def _reasons(result: Printed) -> list[Caveat]:
+    if result.questions:  # the other reasons may only follow from it
+        return [result.questions[0].caveat]
+    return [note for note in result.caveats if note.withholds]
+
+
+def _explained(reasons: list[Caveat]) -> str:
+    """Several policies can share one remedy, which is said once, after the last of them."""
+    parts = [part for note in reasons for part in re.split(r"(?<=\.) (?=[A-Z])", note.plain)]
+    return " ".join(reversed(dict.fromkeys(reversed(parts))))
+
+
+def _withheld(result: AnyResult) -> Answer:
+    reasons, rivals = _reasons(result), set(map(result.comparison.name, result.standing.rivals))
     if isinstance(result, PolicyValue) and all(note.policy in rivals for note in reasons):
         text = f"No verdict on the comparison, but {_policy_value(result)}."
-        return Answer(text, "withheld", f"{detail} This policy's own value is not affected.")
-    warning = "The numbers below are for checking, not for deciding."
-    return Answer(f"No verdict: {reason}.", "withheld", f"{detail} {warning}")
+        detail = f"{_explained(reasons)} This policy's own value is not affected."
+        return Answer(text, "withheld", detail)
+    return no_verdict(result)
 
 
 def _policy_value(result: PolicyValue) -> str:
@@ -150,8 +162,8 @@ def _how_arms_stand(result: AnyResult, words: Wording) -> str:
     return f"No single {words.choice} is clearly best either{nor_worse}."
 
 
-def _sentences(*sentences: str) -> str:
-    return " ".join(filter(None, sentences))
+def sentences(*parts: str | None) -> str:
+    return " ".join(filter(None, parts))
 
 
 def _rule_answer(fit: RuleFit) -> Answer:
@@ -162,7 +174,7 @@ def _rule_answer(fit: RuleFit) -> Answer:
         if words.budget is not None:
             rivals = "both treating nobody and spending the budget at random"
         detail = f"On people it was not learned from, the rule beats {rivals}."
-        detail = _sentences(detail, _how_arms_stand(fit, words))
+        detail = sentences(detail, _how_arms_stand(fit, words))
         return Answer(f"Personalising helps: {versus}.", kind, detail)
     caution = _caution(fit)
     if kind == "cannot-tell" and standing.worse and words.budget is None:
@@ -174,28 +186,45 @@ def _rule_answer(fit: RuleFit) -> Answer:
         detail = f"{gain}. The data cannot tell whether personalising helps: {versus}. {caution}"
         return Answer(text, kind, detail)
     if kind == "cannot-tell":
-        detail = _sentences(_how_arms_stand(fit, words), caution)
+        room = Room.of(findings_of(fit), words)
+        if room and room.is_little and not fit.uses_quantiles:
+            detail = sentences(f"{capitalised(versus)}.", _how_arms_stand(fit, words))
+            return Answer(
+                f"There is little to gain from personalising: {room.bound}.", kind, detail
+            )
+        detail = sentences(_how_arms_stand(fit, words), caution)
         return Answer(f"Cannot tell whether personalising helps: {versus}.", kind, detail)
     lead = "One arm for everyone"
     if words.budget is not None and not standing.fixed[0].is_reference:
         lead = "One arm for everyone, if the budget allowed"
     than = "" if words.budget is None else " within the budget"
     detail = f"There is no evidence that personalising does better{than}: {versus}."
-    detail = _sentences(_the_rest(fit, words), detail, caution)
+    detail = sentences(_the_rest(fit, words), detail, caution)
     return Answer(f"{lead}: {_best_arm(fit, words)}.", kind, detail)
 
 
 def _caution(fit: RuleFit) -> str:
     """What not to conclude from a rule that was not shown to help."""
-    if (found := modifiers(fit)) or any(p < ALPHA for p in fit.joint_p_values):
-        terms = listing(found, 4, quote=False) or "the covariates taken together"
-        return (
-            f"The average benefit does vary with {terms}, but this rule was not shown to gain "
-            "enough from that."
+    findings = findings_of(fit)
+    if findings.varies:
+        how = findings.with_what or "between people"
+        caution = (
+            f"The average benefit does vary {how} (see Who benefits), but this rule was not shown "
+            "to gain enough from that."
         )
+        return sentences(caution, _room(fit))
     if _is_worse(fit, closest_rival(fit.standing)):
-        return "Another rule might still do better."
-    return "A lack of evidence for personalising is not evidence against it."
+        return _room(fit) or "Another rule might still do better."
+    return _room(fit) or "A lack of evidence for personalising is not evidence against it."
+
+
+def _room(result: AnyResult) -> str:
+    """The ceiling, if there is one."""
+    if (room := Room.of(findings_of(result), Wording.of(result))) is None:
+        return ""
+    if not result.uses_quantiles:
+        return room.sentence
+    return f"On average, {room.bound}; a quantile could gain more."
 
 
 def _policy_answer(result: PolicyValue) -> Answer:
@@ -204,17 +233,17 @@ def _policy_answer(result: PolicyValue) -> Answer:
     versus = f"{capitalised(_against_rival(result, words))}."
     if kind == "personalise":
         text = f"Personalising helps: {value}, better than with one arm for everyone."
-        return Answer(text, kind, _sentences(versus, _how_arms_stand(result, words)))
-    caution = "Another policy might still do better."
+        return Answer(text, kind, sentences(versus, _how_arms_stand(result, words)))
+    caution = _room(result) or "Another policy might still do better."
     if kind == "cannot-tell":
         text = f"Cannot tell which policy is best: {value}"
         if _is_worse(result, rival := closest_rival(result.standing)):
             text += f", which is worse than with {words.policy(rival)}"
-        return Answer(f"{text}.", kind, _sentences(versus, _how_arms_stand(result, words), caution))
+        return Answer(f"{text}.", kind, sentences(versus, _how_arms_stand(result, words), caution))
     best = result.standing.fixed[0]
     relation = "which is worse than with" if _is_worse(result, best) else "not shown to beat"
     if _is_same(result, best):
         relation = "the same as with"
     text = f"One arm for everyone: {value}, {relation} {words.policy(best)}."
     gain = f"{capitalised(_best_arm(result, words))}."
-    return Answer(text, kind, _sentences(gain, _the_rest(result, words), caution))
+    return Answer(text, kind, sentences(gain, _the_rest(result, words), caution))

@@ -9,6 +9,7 @@ from numpy import isfinite, isnan
 from policylab.analysis import Results
 from policylab.base.errors import listing
 from policylab.columns.values import number_text
+from policylab.methods.benefit.variation import variation_of
 from policylab.methods.evaluate.rivals import MOST_SEQUENCES
 from policylab.methods.learn import held_out
 from policylab.nuisance.crossfit import nuisance_of
@@ -16,7 +17,7 @@ from policylab.study.arms import REFERENCE
 from policylab.views.blocks import Block, Bullets, Heading, Text
 from policylab.views.text.context import all_pairs, cost_words, outcome_name
 from policylab.views.text.numbers import percent
-from policylab.views.text.wording import percentile
+from policylab.views.text.wording import Wording, percentile
 
 REFERENCES = {
     "Dudík": "Dudík M, Langford J, Li L (2011). Doubly robust policy evaluation and learning. "
@@ -57,7 +58,7 @@ ESTIMATORS = {
 
 
 def methods_view(results: Results) -> Iterator[Block]:
-    parts = _data, _models, _entropy, _optimal_rule, _validation, _evaluation
+    parts = _data, _models, _benefit, _entropy, _optimal_rule, _validation, _evaluation
     paragraphs = [" ".join(part(results)) for part in parts]
     yield from map(Text, paragraphs)
     yield Heading("References")
@@ -67,6 +68,15 @@ def methods_view(results: Results) -> Iterator[Block]:
 
 def propensity_source(model: str) -> str:
     return PROPENSITIES.get(model, f"was estimated by {model}")
+
+
+def _outcome_model(model: object) -> str:
+    if isinstance(model, str):
+        return OUTCOME_MODELS[model]
+    return (
+        f"Its mean was modelled in each arm by {type(model).__name__}, and its distribution by "
+        "conditional quantiles"
+    )
 
 
 def _data(results: Results) -> Iterator[str]:
@@ -110,7 +120,7 @@ def _models(results: Results) -> Iterator[str]:
         yield f"The probability of each arm{at} {how}."
     yield (
         "Doubly robust scores (Dudík et al., 2011) combined it with a model of the outcome. "
-        f"{OUTCOME_MODELS[roles.outcome_model]}. Models were cross-fitted over "
+        f"{_outcome_model(roles.outcome_model)}. Models were cross-fitted over "
         f"{len(nuisance.splits)} folds."
     )
     if not all(stage.randomized for stage in roles.stages):
@@ -133,6 +143,30 @@ def _models(results: Results) -> Iterator[str]:
         )
     if len(sample.stages) > 1:
         yield "Rules were fitted backwards from the last stage, with cumulative weights."
+
+
+def _benefit(results: Results) -> Iterator[str]:
+    options = results.analysis.benefit
+    measure = Wording(results.study, options.tau, time=options.time).measure
+    yield (
+        f"Subgroup effects on the {measure} were estimated from the scores within each group, with "
+        "numbers cut into about equal parts at round values. Interaction was tested by a Wald "
+        "test, joined for ordered groups with a test of trend by Simes's rule."
+    )
+    if options.by:
+        yield f"The groupings named beforehand were {_names(options.by)}; they were not adjusted."
+    yield (
+        "Exploratory groupings, by each other covariate and by cross-fitted baseline risk, had "
+        "Holm's adjustment. The test that the average benefit varies joined, by Simes's rule, a "
+        "joint and a term-by-term test of linear trend, the subgroups' tests, and a test of a "
+        "benefit model's predictions for held-out people. Curves were natural splines of the "
+        "scores with simultaneous bands."
+    )
+    if variation_of(results.study, results.analysis.seed).ceiling() is not None:
+        yield (
+            "The most that personalising could gain was bounded from the upper 95% limit of the "
+            "benefit's variance, assuming that it is a sum of smooth functions of single terms."
+        )
 
 
 def _entropy(results: Results) -> Iterator[str]:

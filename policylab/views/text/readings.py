@@ -12,7 +12,7 @@ from policylab.stats.estimates import ALPHA
 from policylab.study.arms import REFERENCE
 from policylab.study.encoding import Encoding, Term
 from policylab.views.contrasts import contrast_rows
-from policylab.views.text import numbers
+from policylab.views.text.benefit import findings_of, p_words
 from policylab.views.text.wording import Wording, scaled, stage_rows
 
 
@@ -38,12 +38,6 @@ def marked_meaning(fit: RuleFit) -> str:
     if fit.uses_quantiles and fit.settings.form == "linear":
         return "matter for choosing the arm"
     return f"change the {benefit_name(fit)}"
-
-
-def modifiers(fit: RuleFit) -> list[str]:
-    """The terms that change the average benefit, at any stage."""
-    table = fit.effect_modification
-    return list(dict.fromkeys(table.index[table["p_adjusted"] < ALPHA].get_level_values(-1)))
 
 
 def marked_summary(fit: RuleFit, index: int) -> str:
@@ -82,6 +76,8 @@ def term_readings(fit: RuleFit, index: int, arm: int) -> dict[str, Reading]:
     if fit.settings.form == "linear":
         table = contrast_rows(fit.table, study, index, arm)
         in_rule = (table["ci_low"] > 0) | (table["ci_high"] < 0)
+    findings = findings_of(fit)
+    differing = {d.variable for d in findings.differences if (d.index, d.arm) == (index, arm)}
     benefit = benefit_name(fit)
     whose = (
         benefit if arms.is_pair else f"{benefit} of {arms.name(arm)} over {arms.name(REFERENCE)}"
@@ -100,7 +96,20 @@ def term_readings(fit: RuleFit, index: int, arm: int) -> dict[str, Reading]:
         span = f"{when}, the {benefit} moves by {words.with_interval(gain, change=True)}"
         if row["p_value"] < ALPHA:
             span += ", which chance can explain among this many terms"
-        absent = f"there is no evidence that it changes the {whose}: {span}."
+        absent = f"other things equal there is no evidence that it changes the {whose}: {span}."
+        columns = {factor.column for factor in term.factors}
+        if not marked[name] and columns <= differing:
+            sentence = (
+                f"The {whose} does differ between subgroups by {listing(columns, quote=False)} "
+                f"(see Who benefits). Other things equal, no steady trend is shown: {span}."
+            )
+            return Reading("Its subgroups differ", sentence, 1)
+        if not marked[name] and columns <= set(findings.leaned_on(index)):
+            sentence = (
+                f"{subject} may matter along a curve or with other covariates (see Who benefits). "
+                f"Other things equal, no steady trend is shown: {span}."
+            )
+            return Reading("May matter in other ways", sentence, 1)
         if marked[name] and not arms.is_pair:
             # An arm's score moves with any term that decides between it and a third arm.
             sentence = f"{subject} matters for the choice, perhaps through another arm, though"
@@ -138,9 +147,8 @@ def overall_reading(fit: RuleFit, index: int, arm: int) -> str:
 
 def _joint_reading(fit: RuleFit, index: int) -> str:
     joint, is_pair = fit.joint_p_values[index], fit.study.sample.arms[index].is_pair
-    shown = numbers.p_value(joint)
     name = "joint test" if is_pair else "joint test over all the arms"
-    test = f"{name}, p {shown if shown.startswith('≤') else f'= {shown}'}"
+    test = f"{name}, {p_words(joint)}"
     singled_out = bool((stage_rows(fit.effect_modification, index)["p_adjusted"] < ALPHA).any())
     if joint < ALPHA:
         effect = "that effect" if is_pair else "the effect of at least one arm"
@@ -150,4 +158,9 @@ def _joint_reading(fit: RuleFit, index: int) -> str:
         where = "" if is_pair else " for at least one arm"
         return f"A single term stands out{where}, though all together do not ({test})."
     effect = "that effect" if is_pair else "any arm's effect"
-    return f"There is no evidence that the covariates change {effect} ({test})."
+    if (findings := findings_of(fit)).effects.p_values[index] < ALPHA and findings.varies:
+        return (
+            f"No steady trend in {effect} is shown ({test}), but the benefit does vary in other "
+            "ways: see Who benefits."
+        )
+    return f"There is no evidence of a steady trend in {effect} across the covariates ({test})."

@@ -55,12 +55,16 @@ def scaled(row: Row, factor: float) -> Row:
 
 @dataclass(frozen=True)
 class Wording:
-    """For the ``tau``-quantile of a study's outcome or, if it is None, the mean."""
+    """For the ``tau``-quantile of a study's outcome or, if it is None, the mean.
+
+    With a ``time``, it is for the risk of a survival outcome's event by then.
+    """
 
     study: Study
     tau: float | None = None
     cost: Cost = 0.0
     budget: float | None = None
+    time: float | None = None
 
     @classmethod
     def of(cls, result: AnyResult) -> "Wording":
@@ -76,11 +80,16 @@ class Wording:
 
     @property
     def is_risk(self) -> bool:
-        return self.tau is None and self.study.sample.is_yes_no
+        return self.time is not None or (self.tau is None and self.study.sample.is_yes_no)
+
+    @property
+    def higher_is_better(self) -> bool:
+        """Where a longer time is better, a higher risk by some time is worse."""
+        return self.study.sample.higher_is_better == (self.time is None)
 
     @property
     def probability(self) -> str:
-        return "chance" if self.study.sample.higher_is_better else "risk"
+        return "chance" if self.higher_is_better else "risk"
 
     @property
     def outcome(self) -> str:
@@ -93,6 +102,8 @@ class Wording:
         sample = self.study.sample
         if self.tau is not None:
             return f"{percentile(self.tau)} of {self.outcome}"
+        if self.time is not None:
+            return f"{self.probability} of the event by {self.outcome} = {number_text(self.time)}"
         if self.is_risk:
             return f"{self.probability} of {self.outcome}"
         if math.isfinite(sample.horizon):
@@ -101,7 +112,7 @@ class Wording:
 
     @property
     def good_sign(self) -> str:
-        return "positive" if self.study.sample.higher_is_better else "negative"
+        return "positive" if self.higher_is_better else "negative"
 
     @property
     def direction(self) -> str:
