@@ -5,6 +5,7 @@ Each takes a ``Draw`` and returns a number.
 
 import numpy as np
 
+import policylab
 from policylab.methods.scores import follow_policy
 from policylab.nuisance.crossfit import nuisance_of
 from policylab.nuisance.outcome.grid import between
@@ -38,6 +39,12 @@ def mean(draw):
 def effect(draw):
     """Of the differences between the arms' modelled means."""
     return _mean_errors(draw).var(axis=0).mean()
+
+
+def benefit(draw):
+    """Of the benefit model's predicted effects."""
+    means, predicted = draw.law.mean(), policylab.who_benefits(draw.study).predict(draw.study.frame)
+    return np.mean((predicted.to_numpy().T - (means[1:] - means[0])) ** 2)
 
 
 def cdf(draw):

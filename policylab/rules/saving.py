@@ -43,16 +43,16 @@ RULE_FILE = Document("policylab rule", SavedRule, sealed=True)
 
 def rule_bytes(rule: Rule) -> bytes:
     origin, evidence = rule.origin, rule.support
-    if not isinstance(model := origin.roles.propensity_model, str):
+    for kind, model in origin.roles.unnamed_models.items():
         message = (
-            f"The propensity model, a {type(model).__name__}, cannot be saved. Recommendations are "
+            f"The {kind} model, a {type(model).__name__}, cannot be saved. Recommendations are "
             "unchanged, but to get a held-out value from the saved rule, it is learned again with "
-            "the automatic propensity model, so that value can differ."
+            f"the default {kind} model, so that value can differ."
         )
         warnings.warn(message, stacklevel=4)
-        origin = replace(origin, roles=replace(origin.roles, propensity_model="auto"))
-        caveat = Caveat("propensity-model-not-saved", message, "value")
+        caveat = Caveat("model-not-saved", message, "value")
         evidence = replace(evidence, caveats=(*evidence.caveats, caveat))
+    origin = replace(origin, roles=origin.roles.with_named_models())
     words = tuple(part.describe() for part in rule.stages)
     return RULE_FILE.dump(SavedRule(evidence, words, origin, rule.stages, rule.resampled))
 

@@ -1,7 +1,7 @@
 """What each column of a table is for. Roles hold no data, so they can be saved and shared."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -246,16 +246,23 @@ class Roles:
         names += [name for stage in self.stages for name in stage.propensity_columns]
         return tuple(dict.fromkeys([*names, *filter(None, [self.cluster, self.event])]))
 
+    @property
+    def unnamed_models(self) -> dict[str, Any]:
+        """Those given as Python objects, which cannot be written down."""
+        models = {"propensity": self.propensity_model, "outcome": self.outcome_model}
+        return {kind: model for kind, model in models.items() if not isinstance(model, str)}
+
+    def with_named_models(self) -> "Roles":
+        """With the default in place of any model that has no name."""
+        names = [f"{kind}_model" for kind in self.unnamed_models]
+        return replace(self, **{name: getattr(Roles, name) for name in names})
+
     def require_named_models(self) -> None:
-        for kind, model in {
-            "propensity": self.propensity_model,
-            "outcome": self.outcome_model,
-        }.items():
-            if not isinstance(model, str):
-                raise InputError(
-                    f"The {kind} model, a {type(model).__name__}, is a Python object and cannot be "
-                    "written down. Keep the code that made it, or choose a model by name."
-                )
+        for kind, model in self.unnamed_models.items():
+            raise InputError(
+                f"The {kind} model, a {type(model).__name__}, is a Python object and cannot be "
+                "written down. Keep the code that made it, or choose a model by name."
+            )
 
     def _check_survival(self) -> None:
         if self.event is not None and (len(self.stages) > 1 or self.stages[0].reward):

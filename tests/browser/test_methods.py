@@ -21,7 +21,7 @@ def test_the_first_example_opens_where_a_rule_helps(visitor):
 
 def test_the_clinicians_example_tells_a_predictor_from_a_modifier(visitor):
     follow(visitor, "Read the table")
-    assert "predicts the outcome, but there is no evidence that it changes" in visitor.text
+    assert "predicts the outcome, but other things equal there is no evidence" in visitor.text
     assert not visitor.page.locator(".pl-marked").count()
     nudge(visitor, "Bootstrap size", "ArrowLeft")
     expect(visitor.page.get_by_text("refitted on 500 resamples")).to_be_visible(timeout=60_000)

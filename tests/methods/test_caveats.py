@@ -173,7 +173,7 @@ INFORM = {
         "site",
         "age",
     ),
-    "propensity-model-not-saved": (
+    "model-not-saved": (
         lambda model: saved(median_rule(propensity=None, propensity_model=model).rule).evidence(),
         GaussianNB(),
         "logistic",

@@ -45,7 +45,7 @@ def test_only_a_rule_that_helps_reads_as_advice(crossing):
     assert rule_in_words(unfolded(entropy_view(results_of(crossing)))).startswith("Give drug when")
     blocks = unfolded(entropy_view(results_of(with_effect(lambda x: 0))))
     assert blocks[0].text.startswith("Cannot tell")
-    assert "not evidence against it" in blocks[0].detail
+    assert "leaves room for a rule" in blocks[0].detail
     assert rule_in_words(blocks).startswith("It would give")
     assert "not a recommendation" in html_of(blocks)
 

@@ -133,6 +133,7 @@ class RegressorModels(OutcomeModels):
                 )
                 for rows in self._given
             ]
+            fits[0](self._x[:1])  # some fail only when they predict
         except ValueError as error:
             raise InputError(
                 f"The outcome model, a {type(self._regressor).__name__}, could not be fitted to "

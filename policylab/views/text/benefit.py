@@ -67,7 +67,10 @@ class Findings:
 
     @cached
     def differences(self) -> list[Difference]:
-        """The flagged groupings, with the one across which the effect varies most first."""
+        """The flagged groupings, by how much the effect varies across them.
+
+        Baseline risk comes last, since a reader can see a covariate and cannot see that.
+        """
         effects, study, found = self.effects, self.effects.study, []
         for index, arm in contrasts(study):
             table = contrast_rows(effects.subgroups, study, index, arm)
@@ -78,7 +81,7 @@ class Findings:
             found += [
                 Difference(index, arm, n, rows.dropna(subset="estimate")) for n, rows in groups
             ]
-        return sorted(found, key=lambda each: -each.variance)
+        return sorted(found, key=lambda each: (each.variable == BASELINE_RISK, -each.variance))
 
     @cached
     def slopes(self) -> list[str]:
