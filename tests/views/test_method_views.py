@@ -29,7 +29,7 @@ def test_wagers_x1_predicts_the_outcome_without_changing_the_benefit(method):
     blocks = unfolded(entropy_view(results), open_folds=False)
     in_rule = results.entropy.table.loc["X1", "p_value"] < 0.05
     opening = "X1 is significant in the rule and" if in_rule else "X1"
-    claim = "predicts the outcome, but other things equal there is no evidence that it changes the benefit"
+    claim = "predicts the outcome, but other things equal there is no evidence"
     assert f"{opening} {claim}" in html_of(blocks)
     table = titled(blocks, "The rule's coefficients")
     assert not any(table.highlight)

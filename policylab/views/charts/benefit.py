@@ -93,6 +93,7 @@ def forest_chart(forest: Forest) -> Chart:
         height=ROW_HEIGHT * (len(shown) + 2) + 90,
         xaxis={
             "domain": [edges[place - 1] + 0.03, edges[place] - 0.01],
+            "range": np.add(limits, np.ptp(limits) * np.array([-0.03, 0.03])),
             "tickvals": list(forest.ticks),
             "ticktext": list(forest.ticks.values()),
             "showgrid": False,

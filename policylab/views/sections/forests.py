@@ -72,7 +72,7 @@ class Forests:
             "People are ranked by the outcome predicted for them whatever their arm, by a model "
             "that had not seen them. The highest risk is the worst outlook."
         )
-        if not math.isnan(relative := table.iloc[0].get("ratio_p_interaction", math.nan)):
+        if self.words.is_risk and not math.isnan(relative := table["ratio_p_interaction"].iloc[0]):
             note += (
                 " One ratio for everyone gives a difference that follows the risk. The test that "
                 f"the ratios differ has an unadjusted p of {numbers.p_value(relative)}."
@@ -104,11 +104,16 @@ class Forests:
         return f"{key} Judge a covariate by its test, and not by which bars cross zero."
 
     def _forest(self, title: str, table: pd.DataFrame, note: str) -> Forest:
-        labels, cells = ["Everyone"], [self._cells(self._everyone)]
+        overall = self._everyone["std_error"]
+        error = table["std_error"].median() if table["std_error"].count() else overall
+        labels, cells = ["Everyone"], [self._cells(self._everyone, overall)]
         drawn, is_heading, marks = [self._everyone[DRAWN]], [True], [False]
         for variable, rows in table.groupby("variable", sort=False):
             labels += [variable, *rows.index.get_level_values("group")]
-            cells += [self._test(rows.iloc[0]), *(self._cells(row) for _, row in rows.iterrows())]
+            cells += [
+                self._test(rows.iloc[0]),
+                *(self._cells(row, error) for _, row in rows.iterrows()),
+            ]
             drawn += [[np.nan] * len(DRAWN), *rows[DRAWN].to_numpy()]
             is_heading += [True, *[False] * len(rows)]
             marks += [bool(rows["flagged"].iloc[0]), *[False] * len(rows)]
@@ -129,24 +134,26 @@ class Forests:
             marks,
             intervals=intervals,
             is_heading=is_heading,
-            drawn_at=3,
+            drawn_at=2 if "events_arm" in table else 3,
             ticks=ticks,
             sides=(left if min(ticks) < 0 else "", right if max(ticks) > 0 else ""),
             overall=intervals["estimate"].iloc[0],
             colour=theme.ARMS[self.arm].colour,
         )
 
-    def _cells(self, row: pd.Series) -> dict[str, str]:
-        words, cells = self.words, {"People": f"{row['people']:,.0f}"}
-        for arm, side in ((self.arm, "arm"), (REFERENCE, "reference")):
+    def _cells(self, row: pd.Series, error: float) -> dict[str, str]:
+        """Numbers are rounded to suit a typical standard ``error``, so that columns line up."""
+        words, sides = self.words, {"arm": self.arm, "reference": REFERENCE}
+        people = {side: f"{row[f'people_{side}']:,.0f}" for side in sides}
+        cells = {} if "events_arm" in row else {"People": " / ".join(people.values())}
+        for side, arm in sides.items():
+            name = self.arms.name(arm).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
             if "events_arm" in row:
-                counts = f"{row[f'events_{side}']:,.0f} / {row[f'people_{side}']:,.0f}"
-                cells[f"Events, {self.arms.name(arm)}"] = counts
+                cells[f"Events, {name}"] = f"{row[f'events_{side}']:,.0f} / {people[side]}"
             else:
-                value = numbers.rounded(row[f"value_{side}"], row["std_error"])
                 kind = "Mean" if words.tau is None else "Quantile"
-                cells[f"{kind}, {self.arms.name(arm)}"] = value
-        shown = words.in_units(row)
+                cells[f"{kind}, {name}"] = numbers.rounded(row[f"value_{side}"], error)
+        shown = words.in_units({**row, "std_error": error})
         effect = numbers.rounded(shown["estimate"], shown["std_error"], signed=True)
         if not math.isnan(row["estimate"]):
             effect += f" ({numbers.interval(shown, signed=True)})"

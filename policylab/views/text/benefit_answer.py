@@ -40,15 +40,16 @@ def benefit_answer(effects: Effects) -> Answer:
     lead = _lead(findings, words)
     text = f"There is no {'firm ' if lead else ''}evidence that the benefit varies ({test})"
     caution = "That does not show that it is the same for everyone."
-    if len(contrasts(effects.study)) == 1:
+    if len(effects.study.sample.stages) == 1:
         text += f": {_average(findings, words)}"
     return Answer(f"{text}.", "no-evidence", sentences(lead, room.sentence if room else caution))
 
 
 def _average(findings: Findings, words: Wording) -> str:
-    """Of the first contrast."""
-    row = contrast_rows(findings.effects.average, words.study, 0, 1).iloc[0]
-    return f"overall, {effect_name(words, 0, 1)} is {words.with_interval(row, change=True)}"
+    """Of the contrast that the page opens on."""
+    arm = leading_arm(findings.effects, 0)
+    row = contrast_rows(findings.effects.average, words.study, 0, arm).iloc[0]
+    return f"overall, {effect_name(words, 0, arm)} is {words.with_interval(row, change=True)}"
 
 
 def _how_it_varies(findings: Findings, words: Wording) -> str:
@@ -92,7 +93,7 @@ def _lead(findings: Findings, words: Wording) -> str:
     if findings.slopes:
         return f"One lead needs another study to confirm it: it may vary {findings.with_what}."
     if (findings.effects.tests < ALPHA).any(axis=None):
-        return "One of the tests behind this hints that it does, which chance can explain."
+        return "One of the four tests behind this hints that it varies, which chance can explain."
     return ""
 
 
