@@ -50,7 +50,7 @@ def rule_bytes(rule: Rule) -> bytes:
             f"the default {kind} model, so that value can differ."
         )
         warnings.warn(message, stacklevel=4)
-        caveat = Caveat("model-not-saved", message, "value")
+        caveat = Caveat(f"{kind}-model-not-saved", message, "value")
         evidence = replace(evidence, caveats=(*evidence.caveats, caveat))
     origin = replace(origin, roles=origin.roles.with_named_models())
     words = tuple(part.describe() for part in rule.stages)

@@ -201,7 +201,7 @@ def test_a_scikit_learn_propensity_model_is_never_dropped_silently(frame, tmp_pa
         rule.save(tmp_path / "rule.json")
     again = policylab.load_rule(tmp_path / "rule.json")
     assert again.recommend(frame).equals(rule.recommend(frame))
-    assert again.evidence().caveats[-1].code == "model-not-saved"
+    assert again.evidence().caveats[-1].code == "propensity-model-not-saved"
     with pytest.raises(InputError, match="GaussianNB, is a Python object"):
         policylab.save_analysis(policylab.analyse(study), tmp_path / "analysis.json")
     assert not (tmp_path / "analysis.json").exists()

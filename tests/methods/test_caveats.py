@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 
 import policylab
@@ -173,7 +174,12 @@ INFORM = {
         "site",
         "age",
     ),
-    "model-not-saved": (
+    "outcome-model-not-saved": (
+        lambda model: saved(median_rule(outcome_model=model).rule).evidence(),
+        LinearRegression(),
+        "linear",
+    ),
+    "propensity-model-not-saved": (
         lambda model: saved(median_rule(propensity=None, propensity_model=model).rule).evidence(),
         GaussianNB(),
         "logistic",
@@ -202,6 +208,7 @@ def test_every_code_that_a_result_can_carry_is_tested_and_has_its_phrase():
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("Caveat", "Question")
     )
     found = {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
+    found |= {f"{kind}-model-not-saved" for kind in ("propensity", "outcome")}
     assert found == {*WITHHOLD, *INFORM}
     assert set(REASONS) == set(WITHHOLD)
 

@@ -44,7 +44,7 @@ def test_a_rule_saves_without_its_regressor_and_says_so(tmp_path):
         rule.save(tmp_path / "rule.json")
     saved = policylab.load_rule(tmp_path / "rule.json")
     assert saved.recommend(frame).equals(rule.recommend(frame))
-    assert "model-not-saved" in codes(saved.evidence())
+    assert "outcome-model-not-saved" in codes(saved.evidence())
 
 
 @pytest.mark.parametrize(
