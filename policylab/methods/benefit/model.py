@@ -1,10 +1,9 @@
-"""The one model of each arm's benefit, behind predictions and rules.
+"""The model of each arm's benefit.
 
 It stacks two parts (Breiman 1996). The first is the outcome model's difference between the arms,
 which is shrunk towards a constant, and is smooth unless the evidence for a step is strong. The
 second is a few trees grown on the doubly robust scores. They find weaker steps, and do not need the
-outcome model to be right. A linear rule reads only the first part: the trees' noise would add up to
-a quarter to its regret.
+outcome model to be right.
 """
 
 from collections.abc import Callable
@@ -72,11 +71,6 @@ class BenefitModel:
             return outcome_model
         steps = np.mean([tree.predict(history) for tree in self.trees], axis=0)
         return outcome_model + self.share * centred(steps - outcome_model)
-
-
-def modelled_scores(nuisance: Nuisance, scores: StageScores) -> Floats:
-    """(arms, people): the model of the first target's scores, for the people of the study."""
-    return BenefitModel.fit(nuisance, scores).predict(scores.stage.history, scores.model[:, 0])
 
 
 def effects_for_new_people(nuisance: Nuisance, scores: StageScores) -> Predictor:

@@ -9,8 +9,8 @@ from policylab.base.arrays import Floats, Mask, stream
 from policylab.base.errors import InputError
 from policylab.base.memo import kept
 from policylab.methods.benefit.groups import group_effects
-from policylab.methods.benefit.model import modelled_scores
 from policylab.methods.learn.learner import Learner, final_rule
+from policylab.methods.learn.steps import steady_rewards
 from policylab.methods.learn.subsamples import refits
 from policylab.methods.learn.tree_search import TreeSearch, candidate_thresholds
 from policylab.methods.objectives import reward_sign
@@ -25,9 +25,6 @@ LEAST_LEAF_SHARE = 0.05  # smaller leaves chase noise, which adds a sixth to the
 # One part in so many measures the leaves. With 3, their intervals are an eighth narrower and the
 # regret is about a fifth higher.
 PARTS = 4
-# In people. A tree is grown on the benefit model, moved n / (n + this) of the way to the doubly
-# robust scores. The scores alone add half to the regret, and the model alone may be wrong.
-MODELS_WORTH = 2000
 
 
 @dataclass(frozen=True)
@@ -52,9 +49,8 @@ class BestTree(Learner):
         if self.budget:
             everyone = counted.sample.stages[scores.index]
             search.limit(self.budget, everyone.terms[everyone.rows])
-        modelled, unbiased = modelled_scores(growing, scores)[:, rows], scores.by_arm[:, 0, rows]
-        rewards = modelled + len(rows) / (len(rows) + MODELS_WORTH) * (unbiased - modelled)
-        return search.best(reward_sign(growing, self.objective) * rewards)
+        sign = reward_sign(growing, self.objective)
+        return search.best(sign * steady_rewards(scores, rows, search.bins))
 
     def table(self, nuisance: Nuisance, n_boot: int) -> pd.DataFrame:
         """A row per leaf: the effect of an ``arm`` among the people whom the tree never saw.
