@@ -6,11 +6,10 @@ from benchmarks.ablation import measures, misses, regrets
 from benchmarks.ablation import rule_designs as r
 from benchmarks.ablation.ablation import Ablation
 from policylab.methods import objectives
-from policylab.methods.benefit import model
-from policylab.methods.benefit import steps as benefit_steps
+from policylab.methods.benefit import model, steps
 from policylab.methods.checks import data, values
 from policylab.methods.evaluate import evaluation
-from policylab.methods.learn import line_search, published, steps, tree_search, trees
+from policylab.methods.learn import line_search, published, tree_rewards, tree_search, trees
 
 HUGE = 1e9
 
@@ -29,9 +28,9 @@ SEARCHES = [
     Ablation(line_search, "NARROWEST", HUGE, r.two_peaks, regrets.line, 60),
     Ablation(line_search, "SINGLE_TERM_STARTS", 0, r.both_ends, regrets.line, 60),
     Ablation(objectives, "SETTLED", HUGE, r.cure, regrets.rationed_line),
-    Ablation(steps, "LEAST_CORRECTION", 1, r.slope, regrets.tree, 100),
-    Ablation(steps, "LEAST_CORRECTION", 0, r.checkerboard, regrets.tree, 100),
-    Ablation(steps, "MODELS_WORTH", HUGE, r.large_checkerboard, regrets.tree, 40),
+    Ablation(tree_rewards, "LEAST_CORRECTION", 1, r.slope, regrets.tree, 100),
+    Ablation(tree_rewards, "LEAST_CORRECTION", 0, r.checkerboard, regrets.tree, 100),
+    Ablation(tree_rewards, "MODELS_WORTH", HUGE, r.large_checkerboard, regrets.tree, 40),
     Ablation(steps, "DEPTH", 0, r.patchwork, regrets.tree, 100),
     Ablation(steps, "SPLIT_PENALTY", 0, r.slope, regrets.tree, 100),
     Ablation(trees, "LEAST_LEAF_SHARE", 0, r.patchwork, regrets.tree, 100),
@@ -41,9 +40,7 @@ SEARCHES = [
     Ablation(published, "SIMPLEX", 0.01, r.jump, regrets.published_line),
 ]
 BENEFIT = [
-    Ablation(benefit_steps, "DEPTH", 0, r.patchwork, measures.benefit, 40),
-    Ablation(benefit_steps, "SPLIT_PENALTY", 1, r.slope, measures.benefit, 100),
-    Ablation(model, "SHARE_FACTOR", 1, r.patchwork, measures.benefit, 40),
+    Ablation(model, "SHARE_FACTOR", 0, r.patchwork, measures.benefit, 40),
     Ablation(model, "SHARE_FACTOR", HUGE, r.slope, measures.benefit, 100),
 ]
 GUARDS = [

@@ -11,6 +11,22 @@ from benchmarks.validation import arms, rules, slips
 from benchmarks.validation.cell import AT_LEAST_92, NEAR_95, Cell, covers
 from policylab import Stage, Study
 
+
+def sites(clusters_in_each, count, random):
+    """The site is a covariate. It is also the cluster, or holds one cluster on each arm."""
+    n = 60 * count
+    site, cluster = np.arange(n) // 60, np.arange(n) * clusters_in_each // 60
+    arm = (
+        random.integers(2, size=n)
+        if clusters_in_each == 1
+        else (cluster + random.integers(2, size=count)[site]) % 2
+    )
+    frame = pd.DataFrame({"site": site, "cluster": cluster, "x": random.normal(size=n), "a": arm})
+    frame["y"] = frame["x"] + arm / 2 + random.normal(size=n)[cluster] / 2 + random.normal(size=n)
+    options = {"cluster": "cluster", "categorical": ["site"], "propensity": 0.5}
+    return Study(frame, "y", "a", ["x", "site"], **options)
+
+
 CONSTANT = {
     **{name: partial(design.study, 4000) for name, design in rules.CONSTANT_EFFECT.items()},
     "no effect": partial(rules.NO_EFFECT.study, 1000),
@@ -20,6 +36,8 @@ CONSTANT = {
     "a risk of 2%, with 20% treated": partial(rules.rare_noise, 3000, 0.2, 0.02),
     "40 treated clusters": rules.clustered_noise,
     **{f"clinics: {sizes}": partial(slips.clinics, sizes, 0) for sizes in slips.CLUSTER_SIZES},
+    "30 sites as clusters and covariate": partial(sites, 1, 30),
+    "20 matched pairs of clusters": partial(sites, 2, 20),
     "one age of 9999": partial(slips.mistyped_age, 9999, 1000, 0),
     **{f"two stages: {loss}": partial(slips.responders, loss, True) for loss in slips.LOSSES},
     **{

@@ -23,6 +23,7 @@ CONDITION_DEPTH = 20
 FEWEST_ROWS = 20
 FEWEST_PER_ARM = 5
 FEWEST_CLUSTERS = 8
+FEWEST_EFFECTIVE_CLUSTERS = 4  # in an arm; below this, one cluster is most of it
 FEWEST_PER_LEVEL = 5
 
 

@@ -190,17 +190,7 @@ class Roles:
         require_choice("independent", self.independent, (True, False))
         require_choice("blank_is_censored", self.blank_is_censored, (True, False, None))
         require_choice("left_early", self.left_early, (True, False, None))
-        if not hasattr(self.outcome_model, "fit"):
-            require_choice("outcome_model", self.outcome_model, OUTCOME_MODELS)
-        elif hasattr(self.outcome_model, "predict_proba") or hasattr(
-            self.outcome_model, "decision_function"
-        ):
-            raise InputError(
-                f"The outcome model, a {type(self.outcome_model).__name__}, is a classifier. Give "
-                "a regressor, which suits a yes/no outcome too."
-            )
-        if not hasattr(self.propensity_model, "fit"):
-            require_choice("propensity_model", self.propensity_model, PROPENSITY_MODELS)
+        self._check_models()
         self._check_survival()
         self._check_order_in_time()
         self._check_products()
@@ -262,6 +252,23 @@ class Roles:
             raise InputError(
                 f"The {kind} model, a {type(model).__name__}, is a Python object and cannot be "
                 "written down. Keep the code that made it, or choose a model by name."
+            )
+
+    def _check_models(self) -> None:
+        for kind, names in (("propensity", PROPENSITY_MODELS), ("outcome", OUTCOME_MODELS)):
+            if not hasattr(model := getattr(self, f"{kind}_model"), "fit"):
+                require_choice(f"{kind}_model", model, names)
+            elif isinstance(model, type) or not hasattr(model, "predict"):
+                raise InputError(
+                    f"The {kind} model cannot predict. Give a scikit-learn estimator with its "
+                    "brackets, as in RandomForestRegressor()."
+                )
+        if any(
+            hasattr(self.outcome_model, name) for name in ("predict_proba", "decision_function")
+        ):
+            raise InputError(
+                f"The outcome model, a {type(self.outcome_model).__name__}, is a classifier. Give "
+                "a regressor, which suits a yes/no outcome too."
             )
 
     def _check_survival(self) -> None:

@@ -42,8 +42,8 @@ def _benefit_charts(effects: Effects) -> dict[str, Chart]:
         forests, at = Forests(effects, index, arm), at_contrast(effects.study, index, arm)
         for block in [*forests.subgroups(), *forests.by_risk()]:
             for forest in block.build() if isinstance(block, Folded) else [block]:
-                assert isinstance(forest, Forest)
-                charts[forest.title[0].lower() + forest.title[1:]] = forest_chart(forest)
+                if isinstance(forest, Forest):
+                    charts[forest.title[0].lower() + forest.title[1:]] = forest_chart(forest)
         for name in effects.curve_covariates(index + 1):
             charts[f"along {name}{at}"] = curve_chart(effects, index, arm, name)
         charts[f"calibration{at}"] = predicted_chart(effects, index, arm)

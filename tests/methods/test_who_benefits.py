@@ -8,6 +8,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import policylab
+from benchmarks.validation.subgroups import sites
 from policylab import InputError, who_benefits
 from policylab.methods.benefit.ceiling import upper_variance
 from policylab.methods.benefit.groupings import _ranges
@@ -119,6 +120,20 @@ def test_one_ratio_for_everyone_gives_more_benefit_at_higher_risk():
     assert rows["flagged"].all()
     assert rows["ratio_p_interaction"].iloc[0] > 0.01
     np.testing.assert_allclose(rows["ratio"], 0.5, atol=0.15)
+
+
+def test_the_benefit_itself_is_not_taken_for_baseline_risk():
+    frame = trial(4000)
+    frame["y"] -= frame["weight"] / 20
+    assert list(who_benefits(study_of(frame)).by_risk.index) == ["all"]
+
+
+@pytest.mark.parametrize("clusters_in_each", [1, 2])
+def test_a_site_with_a_cluster_or_two_is_not_tested(clusters_in_each):
+    study = sites(clusters_in_each, 20, np.random.default_rng(0))
+    assert who_benefits(study).subgroups.loc["site", "p_interaction"].isna().all()
+    tested = policylab.mean_otr(study).effect_modification["p_adjusted"].dropna()
+    assert list(tested.index) == ["x"]
 
 
 def test_held_out_predictions_never_see_their_own_outcomes():

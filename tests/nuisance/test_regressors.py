@@ -49,7 +49,11 @@ def test_a_rule_saves_without_its_regressor_and_says_so(tmp_path):
 
 @pytest.mark.parametrize(
     ("model", "message"),
-    [(LogisticRegression(), "is a classifier"), (KNeighborsRegressor(500), "could not be fitted")],
+    [
+        (LinearRegression, "with its brackets"),
+        (LogisticRegression(), "is a classifier"),
+        (KNeighborsRegressor(500), "could not be fitted"),
+    ],
 )
 def test_an_unsuitable_model_is_refused(model, message):
     with pytest.raises(policylab.InputError, match=message):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import policylab
+from benchmarks.validation.subgroups import sites
 from policylab.analysis import BenefitOptions, OtrOptions
 from policylab.export.text import blocks_text
 from policylab.views.benefit import benefit_view
@@ -36,7 +37,9 @@ def test_the_answer_says_with_what_and_from_how_much_to_how_much():
 
 def test_a_constant_benefit_is_no_evidence_and_little_to_gain():
     study = with_benefit(lambda f: 1)
-    assert answer_of(benefit_view, study).startswith("There is no evidence that the benefit varies")
+    assert answer_of(benefit_view, study).startswith(
+        "There is no evidence that the average benefit varies"
+    )
     for view in (benefit_view, entropy_view):
         assert "There is little to gain" in answer_of(view, study)
     for view in (otr_view, ope_view):
@@ -58,6 +61,19 @@ def test_a_method_page_does_not_deny_what_the_subgroups_show():
     assert "Its subgroups differ" in text
     assert "The average benefit does vary with age" in text
     assert "no evidence of a steady trend" not in text
+
+
+def test_harm_to_a_few_is_never_called_little_to_gain():
+    study = with_benefit(lambda f: np.where(f["age"] >= 75, -2, 1), 4000)
+    text = answer_of(benefit_view, study, benefit=BenefitOptions(by=("age >= 75",)))
+    assert "Which arm is the better seems to differ" in text
+    assert "little to gain" not in text
+
+
+def test_the_answer_owns_up_to_a_quantile_that_is_shaded_below_it():
+    study = with_benefit(lambda f: 2 * f["smoker"] * np.random.default_rng(1).normal(size=len(f)))
+    text = answer_of(benefit_view, study, benefit=BenefitOptions(tau=0.9))
+    assert "The effect on the 90th percentile of y differs by smoker" in text
 
 
 def test_named_groupings_stand_apart():
@@ -101,6 +117,7 @@ STUDIES = {
     "three stages": lambda: simulated("three-stage", benefit=BenefitOptions(tau=0.25)),
     "no overlap": lambda: simulated("tutorial"),
     "an unreached quantile": lambda: results_of(survival(), benefit=BenefitOptions(tau=0.95)),
+    "sites as clusters": lambda: results_of(sites(1, 20, np.random.default_rng(0))),
     "rare events": lambda: results_of(trial(lambda f, treated, r: 1 * (r.random(len(f)) < 0.02))),
 }
 

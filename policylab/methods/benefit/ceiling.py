@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chndtrinc
 
-from policylab.base.arrays import Floats, at_most
+from policylab.base.arrays import Floats, Indices, at_most
 from policylab.base.memo import cached, kept
 from policylab.methods.benefit.decisions import ScoredDecision
 from policylab.methods.benefit.model import Predictor
@@ -53,7 +53,7 @@ class Ceiling:
         return float(total)
 
     @cached
-    def _rows(self) -> Floats:
+    def _rows(self) -> Indices:
         history = self.decision.stage.history
         return at_most(np.arange(len(history)), MOST_CELLS // ((1 + BENDS) * history.shape[1]))
 

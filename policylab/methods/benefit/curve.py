@@ -31,7 +31,7 @@ def effect_curves(decision: ScoredDecision, values: Floats, resamples: int) -> l
     """
     sample, rows = decision.sample, np.flatnonzero(np.isfinite(values))
     x = values[rows].clip(*np.quantile(values[rows], [WILD, 1 - WILD]))
-    points = np.linspace(*np.quantile(x, [TAIL, 1 - TAIL]), POINTS)
+    points = np.linspace(np.quantile(x, TAIL), np.quantile(x, 1 - TAIL), POINTS)
     count = int(np.clip(round(len(x) ** 0.2), FEWEST_KNOTS, MOST_KNOTS))
     levels = np.linspace(TAIL, 1 - TAIL, count)
     knots = np.unique(np.quantile(x, levels, method="nearest"))
@@ -44,7 +44,7 @@ def effect_curves(decision: ScoredDecision, values: Floats, resamples: int) -> l
         shifts = regression.at_least_usual_noise(shifts, given[given.any(axis=1)])
     freedom, tables = regression.freedom(sample.freedom).min(), []
     for heights, own in zip(regression.coefficients, shifts, strict=True):
-        root = np.linalg.qr(own.T, mode="r").T  # the same covariance, with a column for each knot
+        root = np.linalg.qr(own.T).R.T  # the same covariance, with a column for each knot
         curve = Estimate(at_points @ heights, (at_points @ root)[None], freedom)
         critical = curve.band_critical_value(resamples, stream(decision.nuisance.seed, "band"))
         margin = critical * curve.std_error

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from policylab.base import limits
 from policylab.base.arrays import Floats
 from policylab.stats.estimates import influence_of_mean, wald_table
 from policylab.stats.least_squares import LeastSquares
@@ -26,7 +27,8 @@ class Projection:
 def project(values: Floats, stage: Decision, sample: Sample) -> Projection:
     """Regress each row of ``values`` (rows, people) on the rule's terms.
 
-    Holm's adjustment and the joint test cover the slopes of all the rows together.
+    Holm's adjustment and the joint test cover the slopes of all the rows together. A slope that
+    rests on a few clusters, such as one site's, gets no error: its fit absorbs their noise.
     """
     values, units = values[:, stage.rows], stage.units_among(sample.units)
     regression = LeastSquares(stage.terms[stage.rows], values, units)
@@ -37,6 +39,10 @@ def project(values: Floats, stage: Decision, sample: Sample) -> Projection:
         shifts = regression.at_least_usual_noise(shifts, stage.given[:, stage.rows])
     freedom = regression.freedom(sample.freedom)
     scales, errors = np.append(1, stage.encoding.scales), np.linalg.norm(shifts, axis=2)
+    is_tested = np.arange(len(freedom)) > 0
+    if units.cluster is not None:
+        is_tested &= regression.freedom(np.inf) + 1 >= 2 * limits.FEWEST_EFFECTIVE_CLUSTERS
+    errors[:, 1:][:, ~is_tested[1:]] = np.nan
     tables = [
         wald_table(row / scales, error / scales, freedom, stage.encoding.names)
         for row, error in zip(fit, errors, strict=True)
@@ -44,8 +50,8 @@ def project(values: Floats, stage: Decision, sample: Sample) -> Projection:
     p_values = np.array([table["p_value"].to_numpy()[1:] for table in tables])
     for table, adjusted in zip(tables, holm(p_values.ravel()).reshape(p_values.shape), strict=True):
         table["p_adjusted"] = np.append(np.nan, adjusted)
-    slopes = shifts[:, 1:].reshape(-1, units.count)
-    freedoms = np.tile(freedom[1:], len(fit))
+    slopes = shifts[:, is_tested].reshape(-1, units.count)
+    freedoms = np.tile(freedom[is_tested], len(fit))
     return Projection(
-        tables, joint_test(fit[:, 1:].ravel(), slopes @ slopes.T, freedoms, units.count)
+        tables, joint_test(fit[:, is_tested].ravel(), slopes @ slopes.T, freedoms, units.count)
     )

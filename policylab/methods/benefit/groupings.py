@@ -13,6 +13,7 @@ from policylab.columns.conditions import parse_condition
 from policylab.columns.values import number_text
 from policylab.methods.benefit.decisions import ScoredDecision
 from policylab.stats.multinomial import indicators
+from policylab.study.arms import REFERENCE
 from policylab.study.encoding import Covariate
 from policylab.study.sample import Decision
 from policylab.study.selection import without_missing_codes
@@ -22,6 +23,7 @@ MOST_GROUPS = 12  # rows for one category; its rarest labels share the last
 MOST_VALUES = 5  # a number with no more values than this gets a group for each
 FEWEST_FOR_QUARTERS = 60  # in the smallest arm; with fewer, quarters are too small to measure
 ROUNDING = 0.02  # the share of people that a cut may pass on its way to a round number
+RISK_HURDLE = 2.33  # standard errors; where nothing predicts the outcome, 1 ranking in 100 passes
 BASELINE_RISK = "baseline risk"
 NOBODY = -1
 
@@ -43,7 +45,8 @@ class Grouping:
         group = np.where(np.isfinite(places), places, len(labels)).astype(np.int8)
         used = np.flatnonzero(np.bincount(group[stage.decided]))
         group = np.where(stage.decided, np.searchsorted(used, group), NOBODY).astype(np.int8)
-        names = tuple([*labels, "missing"][place] for place in used)
+        blank = "missing (no value)" if "missing" in labels else "missing"
+        names = tuple([*labels, blank][place] for place in used)
         return cls(name, names, group, int((used < len(labels)).sum()) if is_ordered else 0)
 
     @property
@@ -79,17 +82,24 @@ class Groupings:
 
     @cached
     def by_risk(self) -> Grouping:
-        """From the best outlook to the worst, by the outcome model averaged over the arms.
+        """From the best outlook to the worst, by the outcome modelled under the reference.
 
         People are ranked within their fold, since each fold has a model of its own. That model has
         not seen their outcomes, which would otherwise make the benefit seem to follow the risk.
+        A ranking that the reference's scores do not bear out is not of risk, and makes no groups.
         """
-        decision, stage = self.decision, self.decision.stage
-        risk = -decision.sample.direction * (stage.shares @ decision.scores.model[:, 0])
-        ranks = np.zeros(len(risk))
+        decision, stage, sample = self.decision, self.decision.stage, self.decision.sample
+        risk, observed = (
+            -sample.direction * each[REFERENCE, 0]
+            for each in (decision.scores.model, decision.scores.by_arm)
+        )
+        ranks = np.full(len(risk), 0.5)
         for _, fold in decision.nuisance.splits:
             rows = fold[stage.decided[fold]]
             ranks[rows] = midranks(risk[rows])
+        agreement = (ranks - 0.5) * (observed - observed[stage.rows].mean())
+        if sample.units.z_statistic(agreement) < RISK_HURDLE:
+            return Grouping.of(BASELINE_RISK, ["all"], np.zeros(len(risk)), stage)
         labels = ["lower half", "higher half"]
         if self._parts == 4:
             labels = ["lowest quarter", "second quarter", "third quarter", "highest quarter"]
@@ -140,7 +150,7 @@ def _columns_named(study: Study, text: object) -> tuple[str, ...]:
     known = study.roles.history(len(study.roles.stages) - 1)
     if not isinstance(text, str):
         raise InputError(f"by holds {text!r}. Give covariates' names, or conditions on them.")
-    columns = (text,)
+    columns: tuple[str, ...] = (text,)
     if text not in study.frame.columns:
         columns = parse_condition(text, study.frame.columns).columns
     if others := [name for name in columns if name not in known]:

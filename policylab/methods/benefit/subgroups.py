@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from policylab.base.arrays import Floats
+from policylab.base import limits
+from policylab.base.arrays import Floats, Indices
 from policylab.methods.benefit.decisions import ScoredDecision
 from policylab.methods.benefit.groupings import Grouping
 from policylab.methods.benefit.groups import group_means
@@ -76,7 +77,7 @@ class Differences:
             p_values.append(test(trend[None] / np.abs(trend).max()))
         return simes(p_values)
 
-    def _freedom(self, known: Floats, contrasts: Floats) -> Floats:
+    def _freedom(self, known: Indices, contrasts: Floats) -> Floats:
         """Each contrast gets the degrees of freedom of the weakest group in it."""
         return np.where(contrasts != 0, self.freedom[known], np.inf).min(axis=1)
 
@@ -95,6 +96,9 @@ def subgroup_columns(
     people = (weights @ in_group) ** 2 / np.maximum(weights**2 @ in_group, 1e-12)
     scores, is_known = measure.within(members, people)
     is_known = is_known & (people >= FEWEST_IN_ARM - 1e-6)
+    if sample.units.cluster is not None:
+        clusters = np.array([sample.units.effective_count(members & own) for own in stage.given])
+        is_known &= clusters >= limits.FEWEST_EFFECTIVE_CLUSTERS - 1e-6
     counts = {"people": stage.given & ~np.isnan(sample.outcome)}
     if measure.events is not None:
         counts["events"] = stage.given & measure.events

@@ -93,9 +93,7 @@ class Variation:
                     "all terms": projection.joint_p_value,
                     "one term": slopes.min(),
                     "subgroups": pd.Series(groups, dtype=float).min(),
-                    "held out": self.held_out[index].p_value()
-                    if self._has_terms(index)
-                    else np.nan,
+                    "held out": self._held_out_test(index),
                 }
             )
         return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="stage"))
@@ -129,7 +127,7 @@ class Variation:
 
         An early arm can be worth giving for what it sets up later, so several stages have none.
         """
-        if self.is_withheld or len(self.decisions) > 1:
+        if self.is_withheld or len(self.decisions) > 1 or not self._has_terms(0):
             return None
         return self._ceiling.gain(costs[0] if costs else ())
 
@@ -152,6 +150,15 @@ class Variation:
     @computed
     def _ceiling(self) -> Ceiling:
         return Ceiling(self.decisions[0], self.models[0])
+
+    def _held_out_test(self, index: int) -> float:
+        """None is made if a term marks out a few clusters, as in matched pairs.
+
+        A held-out cluster's score and its prediction would then both carry its partner's noise.
+        """
+        if not self._has_terms(index) or self.projections[index].tables[0]["std_error"].hasnans:
+            return np.nan
+        return self.held_out[index].p_value()
 
     def _has_terms(self, index: int) -> bool:
         return bool(self.decisions[index].stage.history_encoding.terms)

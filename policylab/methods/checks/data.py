@@ -23,7 +23,6 @@ CONTRADICTION = 1e-4
 # In each pair, passing the first withholds the verdict, and passing the second warns.
 PEOPLE_PER_TERM = (3, 10)  # with fewer, a line can part the people as it pleases
 CLUSTERS = (limits.FEWEST_CLUSTERS, 15)  # a standard error rests on one number per cluster
-FEWEST_EFFECTIVE_CLUSTERS = 4  # below this, one cluster is most of an arm
 EVENTS = (3, 10)  # without it, one interval in five misses a mean when ten people spend anything
 OUTCOME_CORRELATION = (0.995, 0.95)  # a copy of the outcome absorbs the whole effect
 ARM_CORRELATION = 0.9  # names the covariate, where the overlap check could only withhold
@@ -86,14 +85,14 @@ def _clusters(units: Units, stage: Decision) -> Iterator[Caveat]:
     needs = f"{CLUSTERS[0]} in each arm"
     if round(effective) < count:
         found = f"has clusters so unequal that they count as only {effective:.1f} of equal size"
-        needs += f", counting as {FEWEST_EFFECTIVE_CLUSTERS} or more"
+        needs += f", counting as {limits.FEWEST_EFFECTIVE_CLUSTERS} or more"
         if count < CLUSTERS[1]:
             found = f"has only {count} clusters, which count as {effective:.1f} of equal size"
     message = (
         f"One arm of '{stage.arms.treatment}' {found}, so the intervals are wide and rough. A "
         f"verdict needs {needs}. More clusters would help; more people in each would not."
     )
-    too_few = count < CLUSTERS[0] or effective < FEWEST_EFFECTIVE_CLUSTERS
+    too_few = count < CLUSTERS[0] or effective < limits.FEWEST_EFFECTIVE_CLUSTERS
     yield Caveat("few-clusters", message, withholds=too_few)
 
 

@@ -10,8 +10,8 @@ from policylab.base.errors import InputError
 from policylab.base.memo import kept
 from policylab.methods.benefit.groups import group_effects
 from policylab.methods.learn.learner import Learner, final_rule
-from policylab.methods.learn.steps import steady_rewards
 from policylab.methods.learn.subsamples import refits
+from policylab.methods.learn.tree_rewards import steady_rewards
 from policylab.methods.learn.tree_search import TreeSearch, candidate_thresholds
 from policylab.methods.objectives import reward_sign
 from policylab.methods.scores import StageScores, follow_policy, policy_of

@@ -11,7 +11,7 @@ from policylab.base.memo import cached
 from policylab.methods.benefit.groupings import BASELINE_RISK
 from policylab.methods.who_benefits import Effects
 from policylab.study.arms import REFERENCE, Arms
-from policylab.views.blocks import Block, Folded, Forest
+from policylab.views.blocks import Block, Folded, Forest, Text
 from policylab.views.charts import theme
 from policylab.views.charts.intervals import DRAWN
 from policylab.views.contrasts import at_contrast, contrast_rows
@@ -64,13 +64,17 @@ class Forests:
             title = "The other covariates' subgroups"
             yield Folded(title + self._at, lambda: [self._forest(title, explored.loc[rest], "")])
 
-    def by_risk(self) -> Iterator[Forest]:
+    def by_risk(self) -> Iterator[Block]:
         table = self._own(self.effects.by_risk)
         if len(table) < 2:
+            text = (
+                "There are no groups by baseline risk, as the covariates do not clearly predict it"
+            )
+            yield Text(f"{text}{self._at}.", "note")
             return
         note = (
-            "People are ranked by the outcome predicted for them whatever their arm, by a model "
-            "that had not seen them. The highest risk is the worst outlook."
+            f"People are ranked by the outcome predicted for them on {self.arms.name(REFERENCE)}, "
+            "by a model that had not seen them. The highest risk is the worst outlook."
         )
         if self.words.is_risk and not math.isnan(relative := table["ratio_p_interaction"].iloc[0]):
             note += (
@@ -120,7 +124,9 @@ class Forests:
         intervals = pd.DataFrame(np.array(drawn, dtype=float), columns=DRAWN)
         intervals *= 100 if self.words.is_risk else 1
         if table["estimate"].hasnans:
-            note += " A dash marks a group with too few people, or too little follow-up."
+            note += (
+                " A dash marks a group with too few people or clusters, or too little follow-up."
+            )
         if self.effects.verdict == "withheld":
             title += " (no verdict: for checking only)"
         ticks = _ticks(intervals)

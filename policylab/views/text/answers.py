@@ -10,7 +10,7 @@ from policylab.methods.policy_value import PolicyValue
 from policylab.methods.printed import Printed
 from policylab.methods.rule_fit import RuleFit
 from policylab.views.blocks import Answer
-from policylab.views.text.benefit import Room, findings_of
+from policylab.views.text.benefit import SHARP_GROUP, Room, findings_of
 from policylab.views.text.numbers import Row
 from policylab.views.text.rivals import (
     clearly_worse,
@@ -188,7 +188,7 @@ def _rule_answer(fit: RuleFit) -> Answer:
     if kind == "cannot-tell":
         room = Room.of(findings_of(fit), words)
         if room and room.is_little and not fit.uses_quantiles:
-            detail = sentences(f"{capitalised(versus)}.", _how_arms_stand(fit, words))
+            detail = sentences(SHARP_GROUP, f"{capitalised(versus)}.", _how_arms_stand(fit, words))
             return Answer(
                 f"There is little to gain from personalising: {room.bound}.", kind, detail
             )

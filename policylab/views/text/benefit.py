@@ -22,6 +22,7 @@ from policylab.views.text.wording import Wording
 
 # A gain is little if it is under this share of how far a typical outcome lies from the median.
 LITTLE = 0.05
+SHARP_GROUP = "That could miss a small group that differs sharply."
 STEADY = 0.7  # of the range of some ordered groups' effects; end groups that span it stand for all
 
 
@@ -33,6 +34,12 @@ class Difference:
     arm: int
     variable: str
     rows: pd.DataFrame
+    is_risk: bool = False
+
+    @property
+    def changes_sides(self) -> bool:
+        """Whether the arm is clearly better for one group, and clearly worse for another."""
+        return bool(self.rows["ci_low"].max() > 0 > self.rows["ci_high"].min())
 
     @property
     def variance(self) -> float:
@@ -49,7 +56,7 @@ class Difference:
         (first, low), (second, high) = ends.iterrows()
         subject = f"“{self.variable}”" if " " in self.variable else self.variable
         places = f"where {subject} is {first}", f"where it is {second}"
-        if self.variable == BASELINE_RISK:
+        if self.is_risk:
             places = f"in the {first} of risk", f"in the {second}"
         amounts = words.number(low, True), words.number(high, True)
         return f"from {amounts[0]} {places[0]} to {amounts[1]} {places[1]}"
@@ -75,13 +82,16 @@ class Findings:
         for index, arm in contrasts(study):
             table = contrast_rows(effects.subgroups, study, index, arm)
             by_risk = contrast_rows(effects.by_risk, study, index, arm)
-            flagged = table[table["flagged"]].groupby("variable", sort=False)
-            groups = [(name, rows.droplevel("variable")) for name, rows in flagged]
-            groups += [(BASELINE_RISK, by_risk)] if by_risk["flagged"].any() else []
-            found += [
-                Difference(index, arm, n, rows.dropna(subset="estimate")) for n, rows in groups
-            ]
-        return sorted(found, key=lambda each: (each.variable == BASELINE_RISK, -each.variance))
+            table, by_risk = (t[t["flagged"]].dropna(subset="estimate") for t in (table, by_risk))
+            for name, rows in table.groupby("variable", sort=False):
+                found.append(Difference(index, arm, name, rows.droplevel("variable")))
+            if len(by_risk):
+                found.append(Difference(index, arm, BASELINE_RISK, by_risk, is_risk=True))
+        return sorted(found, key=lambda each: (each.is_risk, -each.variance))
+
+    @property
+    def changes_sides(self) -> bool:
+        return any(each.changes_sides for each in self.differences)
 
     @cached
     def slopes(self) -> list[str]:
@@ -145,7 +155,9 @@ class Room:
         """Under a budget the rivals are lotteries, which a rule can beat by far more."""
         costs = costs_by_arm(words.cost, words.study.sample.arms)
         ceiling = None if words.budget else findings.effects.variation.ceiling(costs)
-        return None if ceiling is None else cls(ceiling, words.on_average)
+        room = None if ceiling is None else cls(ceiling, words.on_average)
+        # Serious harm to a few moves the mean little, and must not read as nothing to gain.
+        return None if room and room.is_little and findings.changes_sides else room
 
     @property
     def is_little(self) -> bool:
@@ -170,7 +182,7 @@ class Room:
     @property
     def sentence(self) -> str:
         if self.is_little:
-            return f"There is little to gain: {self.bound}."
+            return f"There is little to gain: {self.bound}. {SHARP_GROUP}"
         return (
             f"The data leaves room for a rule to beat the best single arm's {self.words.measure} "
             f"by up to {self.amount}."

@@ -29,20 +29,29 @@ def benefit_answer(effects: Effects) -> Answer:
     if math.isnan(effects.p_value):
         text = "There is nothing to tell people apart by, so the data cannot say who benefits most."
         return Answer(text, "no-evidence", f"{capitalised(_average(findings, words))}.")
-    test = p_words(effects.p_value)
+    test, other = p_words(effects.p_value), _other_measure(effects)
     if findings.varies:
-        detail = (
-            f"A benefit that is the same for everyone would rarely give such data ({test}). "
-            "The same arm may still be best for all."
-        )
-        text = _how_it_varies(findings, words)
-        return Answer(text, "varies", sentences(detail, room and room.sentence))
+        evidence = f"A benefit that is the same for everyone would rarely give such data ({test})."
+        meaning = "The same arm may still be best for all."
+        if findings.changes_sides:
+            meaning = "Which arm is the better seems to differ between groups."
+        detail = sentences(evidence, meaning, room.sentence if room else "", other)
+        return Answer(_how_it_varies(findings, words), "varies", detail)
     lead = _lead(findings, words)
-    text = f"There is no {'firm ' if lead else ''}evidence that the benefit varies ({test})"
-    caution = "That does not show that it is the same for everyone."
+    text = f"There is no {'firm ' if lead else ''}evidence that the average benefit varies ({test})"
     if len(effects.study.sample.stages) == 1:
         text += f": {_average(findings, words)}"
-    return Answer(f"{text}.", "no-evidence", sentences(lead, room.sentence if room else caution))
+    caution = room.sentence if room else "That does not show that it is the same for everyone."
+    return Answer(f"{text}.", "no-evidence", sentences(lead, other, caution))
+
+
+def _other_measure(effects: Effects) -> str:
+    """What is shaded below, where the subgroups are not compared on the mean."""
+    if effects.tau is None and effects.time is None:
+        return ""
+    names = dict.fromkeys(each.variable for each in Findings(effects).differences)
+    measure = Wording(effects.study, effects.tau, time=effects.time).measure
+    return f"The effect on the {measure} differs by {listing(names, 4, False)}." if names else ""
 
 
 def _average(findings: Findings, words: Wording) -> str:

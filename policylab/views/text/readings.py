@@ -88,6 +88,11 @@ def term_readings(fit: RuleFit, index: int, arm: int) -> dict[str, Reading]:
         subject = f"“{name}”" if " " in name else name
         step, when = natural_step(term, encoding)
         gain = scaled(row, step * fit.study.sample.direction)
+        if math.isnan(row["std_error"]):
+            sentence = (
+                f"Too few clusters differ in {subject} to say whether it changes the {whose}."
+            )
+            return Reading("Too few clusters", sentence, NOTHING_FOUND)
         if row["p_adjusted"] < ALPHA:
             grows = gain["estimate"] > 0
             amount = words.size(gain if grows else scaled(gain, -1))
@@ -160,7 +165,7 @@ def _joint_reading(fit: RuleFit, index: int) -> str:
     effect = "that effect" if is_pair else "any arm's effect"
     if (findings := findings_of(fit)).effects.p_values[index] < ALPHA and findings.varies:
         return (
-            f"No steady trend in {effect} is shown ({test}), but the benefit does vary in other "
-            "ways: see Who benefits."
+            f"The rule's terms show no steady trend in {effect} ({test}), but the benefit does "
+            "vary: see Who benefits."
         )
     return f"There is no evidence of a steady trend in {effect} across the covariates ({test})."
