@@ -30,6 +30,10 @@ jobs <- list(
     )
     list()
   },
+  causal_forest = function() {
+    grf::causal_forest(as.matrix(people[covariates]), people$y, people$a, num.threads = 1)
+    list()
+  },
   IPWE_Qopt = function() {
     quantoptr::IPWE_Qopt(
       people, on_covariates("a"), tau, moPropen = on_covariates("a"), p_level = 0

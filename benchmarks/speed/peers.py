@@ -140,6 +140,27 @@ def three_arms():
         )
 
 
+def who_benefits():
+    """Ours starts from the data frame, and ends with every table, a curve and predictions."""
+    if not reference.IS_PRESENT:
+        raise Skipped(reference.WHY_SKIPPED)
+
+    def analyse(frames, seed):
+        frame = frames[seed]
+        study = policylab.Study(frame, "y", "a", frame.filter(like="x").columns)
+        effects = policylab.who_benefits(study)
+        return repr(effects), effects.calibration, effects.curve("x1"), effects.predict(frame)
+
+    lines = []
+    for design in ("sine", "hinges", "wide"):
+        frames = [reference.draw(design, 1000, seed)[0] for seed in range(5)]
+        theirs = np.median([in_r("causal_forest", "grf", frame)[0] for frame in frames[:3]])
+        with threadpool_limits(1):
+            ours = seconds(partial(analyse, frames), len(frames))
+        lines.append(line(f"Who benefits, {design}", "causal_forest", ours, theirs, 5))
+    return " | ".join(lines)
+
+
 def quantile_effects():
     if not (find_spec("doubleml") and find_spec("lightgbm")):
         raise Skipped("DoubleML or LightGBM is not installed")
@@ -178,5 +199,6 @@ BENCHMARKS = {
     "two-stage": partial(fresh_rule, "TwoStg_Qopt", "two-stage", 1000, 0.5, 10),
     "two-stage-regret": two_stage_regret,
     "grf": three_arms,
+    "who-benefits": who_benefits,
     "401k": quantile_effects,
 }

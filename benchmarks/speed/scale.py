@@ -27,6 +27,14 @@ def method(fit):
     return lambda frame, _: lambda: everything(fit(study_of(frame)))
 
 
+def who_benefits(frame, _):
+    def work():
+        effects = policylab.who_benefits(study_of(frame))
+        return repr(effects), effects.calibration, effects.curve("x1")
+
+    return work
+
+
 def tree_search(frame, _):
     stage = study_of(frame).sample.stages[0]
     x, rewards = stage.terms, frame["outcome"].to_numpy() * stage.given
@@ -55,6 +63,7 @@ def report(frame, folder):
 
 # Each takes the data and a scratch folder, prepares, and returns the work to time.
 JOBS = {
+    "benefit": who_benefits,
     "entropy": method(partial(policylab.entropy_learning, n_boot=0)),
     "otr": method(policylab.quantile_otr),
     "ope": method(
@@ -99,7 +108,7 @@ def many_arms(job, arms, rows):
     return f"{job}, {arms} arms and {rows:,} rows: {time:.1f} s, {memory:.1f} GiB"
 
 
-METHODS = ("entropy", "otr", "ope", "tree")
+METHODS = ("benefit", "entropy", "otr", "ope", "tree")
 LARGEST = dict.fromkeys(JOBS, 1_000_000) | dict.fromkeys(["tree-search", "report"], 100_000)
 BENCHMARKS = {job: partial(growth, job, rows) for job, rows in LARGEST.items()}
 BENCHMARKS |= {f"wide-{job}": partial(wide, job) for job in METHODS}

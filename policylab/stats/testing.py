@@ -36,6 +36,6 @@ def joint_test(estimates: Floats, covariance: Floats, freedom: Floats, units: in
     count = len(estimates)
     if not 0 < count < units - 1:
         return np.nan
-    wald = estimates @ np.linalg.pinv(covariance, hermitian=True) @ estimates
+    wald = float(estimates @ np.linalg.pinv(covariance, hermitian=True) @ estimates)
     left = min(units - count, count / float(np.mean(1 / freedom)))
     return float(fdtrc(count, left, max(wald, 0) * left / (count * (left + count - 1))))

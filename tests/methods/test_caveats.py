@@ -11,6 +11,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 
 import policylab
+from benchmarks.validation.subgroups import sites
 from policylab import Stage
 from policylab.rules.saving import rule_bytes
 from policylab.views.text.answers import REASONS
@@ -94,6 +95,11 @@ WITHHOLD = {
         1,
     ),
     "few-per-term": (lambda n: median_rule(rows=n), 28, 150),
+    "matched-clusters": (
+        lambda clusters: policylab.mean_otr(sites(clusters, 20, np.random.default_rng(0))),
+        2,
+        1,
+    ),
     "few-clusters": (
         lambda n: median_rule({"ward": np.where(ARM, ROW % n, n + ROW % 40)}, cluster="ward"),
         3,

@@ -32,6 +32,8 @@ QUICK = {
     "power: three-arm with effect 1, mean rule": 20,
     "renamed arms, adjusted entropy": 20,
     "renamed arms, mean rule": 20,
+    "who benefits, no effect": 100,
+    "ceiling, a common marker, n = 1,000": 40,
 } | dict.fromkeys(
     [
         "quartile rule on wang2, n = 500",
@@ -48,6 +50,7 @@ QUICK = {
         "two stages, missing: only responders",
         "three-stage: intervals",
         "three arms, confounded: written policy",
+        "subgroups of a skewed number, 2 arms, n = 600",
     ],
     COVERAGE_RUNS,
 )

@@ -23,6 +23,7 @@ CONTRADICTION = 1e-4
 # In each pair, passing the first withholds the verdict, and passing the second warns.
 PEOPLE_PER_TERM = (3, 10)  # with fewer, a line can part the people as it pleases
 CLUSTERS = (limits.FEWEST_CLUSTERS, 15)  # a standard error rests on one number per cluster
+MATCHED = (1.5, 4)  # clusters for each label; without it, one pair-matched trial in six misleads
 EVENTS = (3, 10)  # without it, one interval in five misses a mean when ten people spend anything
 OUTCOME_CORRELATION = (0.995, 0.95)  # a copy of the outcome absorbs the whole effect
 ARM_CORRELATION = 0.9  # names the covariate, where the overlap check could only withhold
@@ -32,7 +33,7 @@ MOST_MISSING = 0.5  # beyond it, an answer rests more on who stands in than on w
 @kept(2)
 def data_caveats(study: Study, seed: int) -> tuple[Caveat, ...]:
     nuisance, sample = nuisance_of(study, seed), study.sample
-    found = [*study.caveats, *_assumptions(study)]
+    found = [*study.caveats, *_assumptions(study), *_matched_clusters(study)]
     for stage, fit in zip(sample.stages, nuisance.propensities, strict=True):
         found += [*_clipping(stage, fit), *_contradiction(stage, fit, sample.units)]
         found += [*_giveaways(stage, nuisance), *_clusters(sample.units, stage)]
@@ -94,6 +95,26 @@ def _clusters(units: Units, stage: Decision) -> Iterator[Caveat]:
     )
     too_few = count < CLUSTERS[0] or effective < limits.FEWEST_EFFECTIVE_CLUSTERS
     yield Caveat("few-clusters", message, withholds=too_few)
+
+
+def _matched_clusters(study: Study) -> Iterator[Caveat]:
+    """A category that sorts whole clusters into small sets, as matched pairs do.
+
+    The outcome model then predicts each of a set's k clusters from the others, so their scores
+    share noise. With the arms balanced in each set, a variance is short by a factor (k − 1) / k.
+    """
+    units = study.sample.units
+    for item in study.sample.stages[0].covariates if units.cluster is not None else ():
+        if not item.levels or not MATCHED[0] <= units.count / len(item.levels) < MATCHED[1]:
+            continue
+        place = np.nan_to_num(item.read(study.analysed[item.name]), nan=item.fill)
+        if np.allclose(place, units.spread(units.totals(place) / units.sizes)):
+            message = (
+                f"'{item.name}' sorts the {units.count} clusters into {len(item.levels)} small sets, "
+                f"as matching does, so adjusting for it makes the intervals too narrow. Make "
+                f"'{item.name}' the cluster, or remove it from the covariates."
+            )
+            yield Caveat("matched-clusters", message, withholds=True)
 
 
 def _size(sample: Sample, stage: Decision) -> Iterator[Caveat]:

@@ -44,6 +44,7 @@ REASONS = {
     "covariate-reveals-arm": "a covariate gives away the arm",
     "few-per-term": "there are too few people for so many covariates",
     "few-clusters": "there are too few clusters",
+    "matched-clusters": "a covariate matches the clusters in small sets",
     "few-events": "there are too few events",
     "missing-outcome": "most outcomes are missing",
     "filter-uses-outcome": "the rows were chosen by something that follows the treatment",
