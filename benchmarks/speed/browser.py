@@ -63,9 +63,11 @@ def start_up():
 
 def tour(visitor):
     lines = []
-    for name, label in SLIDERS.items():
+    for name, label in {"Who benefits": "Quantile level τ", **SLIDERS}.items():
         link = visitor.page.get_by_test_id("stSidebar").get_by_role("link", name=name)
         first = until_drawn(visitor, link.click)
+        if name == "Who benefits":
+            until_drawn(visitor, visitor.page.get_by_role("radio", name="Quantile").click)
         moves = [move(visitor, label, step) for step in range(4)]
         lines.append(
             f"{name}: first {first:.1f} s, slider {median(moves):.2f} s (worst {max(moves):.2f})"

@@ -110,8 +110,8 @@ def _matched_clusters(study: Study) -> Iterator[Caveat]:
         place = np.nan_to_num(item.read(study.analysed[item.name]), nan=item.fill)
         if np.allclose(place, units.spread(units.totals(place) / units.sizes)):
             message = (
-                f"'{item.name}' sorts the {units.count} clusters into {len(item.levels)} small sets, "
-                f"as matching does, so adjusting for it makes the intervals too narrow. Make "
+                f"'{item.name}' sorts the {units.count} clusters into {len(item.levels)} small "
+                "sets, as matching does, so adjusting for it makes the intervals too narrow. Make "
                 f"'{item.name}' the cluster, or remove it from the covariates."
             )
             yield Caveat("matched-clusters", message, withholds=True)
