@@ -14,6 +14,7 @@ from policylab.base.memo import cached
 from policylab.methods.benefit.decisions import ScoredDecision
 from policylab.methods.evaluate.cdf_scores import CdfScores
 from policylab.methods.scores import follow_policy
+from policylab.nuisance.outcome.grid import POINT_MASS
 from policylab.nuisance.outcome.targets import Targets
 from policylab.stats.estimates import critical_value
 
@@ -75,8 +76,8 @@ class QuantileOfOutcome:
     """A group's τ-quantile Q in each arm, with the linearised score Q − (Γ(Q) − mean Γ(Q)) / f.
 
     Γ is the score for the distribution function. The density f is the one that makes the standard
-    error Woodruff's, so a difference has the Wald interval of ``Quantiles.minus``. Ties make that
-    interval lopsided, so its longer side then sets the error.
+    error Woodruff's, so a difference has the Wald interval of ``Quantiles.minus``. Ties within
+    an interval make it lopsided, so its longer side then sets the error.
     """
 
     decision: ScoredDecision
@@ -128,7 +129,9 @@ class QuantileOfOutcome:
         value, (low, high) = quantile.value[0], np.ravel(quantile.interval(critical))
         if not np.isfinite(high):
             return None
-        margin = max(value - low, high - value) if cdf.grid.is_tied else (high - low) / 2
+        first, last = np.searchsorted(cdf.grid.support, [low, high])
+        has_ties = np.diff(cdf.grid.share[first - 1 : last + 1]).max() > POINT_MASS
+        margin = max(value - low, high - value) if has_ties else (high - low) / 2
         scores = cdf.at(cdf.distribution.place(taus))[0, 0].astype(float)
         inverse_density = margin / critical / max(quantile.cdf.std_error[0], 1e-12)
         return value - (scores - scores.mean()) * inverse_density
