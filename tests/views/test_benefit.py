@@ -66,7 +66,7 @@ def test_a_method_page_does_not_deny_what_the_subgroups_show():
 def test_harm_to_a_few_is_never_called_little_to_gain():
     study = with_benefit(lambda f: np.where(f["age"] >= 75, -2, 1), 4000)
     text = answer_of(benefit_view, study, benefit=BenefitOptions(by=("age >= 75",)))
-    assert "Which arm is the better seems to differ" in text
+    assert "seems to do worse for another" in text
     assert "little to gain" not in text
 
 

@@ -32,9 +32,9 @@ def benefit_answer(effects: Effects) -> Answer:
     test, other = p_words(effects.p_value), _other_measure(effects)
     if findings.varies:
         evidence = f"A benefit that is the same for everyone would rarely give such data ({test})."
-        meaning = "The same arm may still be best for all."
+        meaning = "That alone does not show that anyone should get another arm."
         if findings.changes_sides:
-            meaning = "Which arm is the better seems to differ between groups."
+            meaning = "An arm that helps one group seems to do worse for another."
         detail = sentences(evidence, meaning, room.sentence if room else "", other)
         return Answer(_how_it_varies(findings, words), "varies", detail)
     lead = _lead(findings, words)
