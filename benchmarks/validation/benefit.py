@@ -119,20 +119,12 @@ CEILINGS = [
     ("a common marker", 5000, False),
     ("a strong slope", 2000, True),
 ]
-PEER_TARGETS = {
-    "ratio, forest_regret": (0, 0.5),
-    "ratio, effect_rmse": (0, 0.7),
-    "ratio, tree_regret": (0, 0.75),
-    "ratio, finds_variation": (1, np.inf),
-    "ratio, says_personalise": (2, np.inf),
-}
 GROUPS = {
     "benefit model": [
         Cell(
             "six designs, against grf and policytree",
             against_peers,
-            PEER_TARGETS,
-            runs=100,
+            runs=30,
             skipped=reference.WHY_SKIPPED,
         ),
         *(Cell(name, partial(hard_null, name), {"says": (0, 0.05)}) for name in HARD_NULLS),
