@@ -83,9 +83,11 @@ def _across(forest: Forest, value: float) -> float:
 
 
 def _axis(forest: Forest) -> str:
-    left, right = forest.sides
-    sides = element("span", left and f"← {left}") + element(
-        "span", right and f"{right} →", "pl-end"
+    (left, right), zero = forest.sides, _across(forest, 0)
+    # Each label keeps to its own side of zero.
+    sides = (
+        f'<span style="width:{zero}%">{escape(left and f"← {left}")}</span>'
+        f'<span style="width:{100 - zero:g}%">{escape(right and f"{right} →")}</span>'
     )
     ticks = "".join(
         f'<span style="left:{_across(forest, value)}%">{escape(text)}</span>'
