@@ -145,25 +145,6 @@ def steps(random):
     return one_stage(random, x, stats.norm(2.0 * (x[0] > 0.4) + arm * np.sign(x[1] + 0.3)))
 
 
-def thresholds(random, people=4000):
-    """The arm, the baseline and the effect each follow their own random products of steps."""
-    x = covariates(random, people, 16)
-    x[10:] = x[10:] > 0.3
-
-    def factor():
-        term, kind = x[random.integers(len(x))], random.integers(3)
-        cut = np.quantile(term, random.uniform(0.2, 0.55))
-        return (term, term > cut, term <= cut)[kind]
-
-    def surface(parts):
-        products = [np.prod([factor() for _ in range(1 + k % 3)], axis=0) for k in range(parts)]
-        total = random.choice([-1, 1], parts) @ np.array(products)
-        return total - total.mean()
-
-    law = stats.norm(1.5 * surface(9) + arm_numbers() * surface(3))
-    return one_stage(random, x, law, arm_numbers() * 0.8 * surface(3).clip(-3, 3))
-
-
 def uneven(random, **options):
     x, arm = covariates(random, 800, 5), arm_numbers()
     spread = np.exp(0.7 * x[1] + arm * (0.4 - x[2] / 3))

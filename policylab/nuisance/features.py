@@ -1,26 +1,75 @@
-"""Bends, steps and products that a model may add to its linear terms, and how they are picked."""
+"""Bends and interactions that a model may add to its linear terms, and how they are picked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from policylab.base.arrays import Floats, Indices, Mask
 from policylab.base.memo import cached
-from policylab.nuisance.products import Product, ProductSearch, Residuals, multiplied, score_test
-from policylab.nuisance.splines import Splines
 
 # Terms are clipped at this many standard deviations, so that a wild value cannot dominate a fit or
 # be extrapolated to. With long-tailed covariates, a mean has over 1.3 times the error without it.
 FARTHEST = 6.0
-SCREENING_ROUNDS = 6  # each finds what stronger features hid, and extends the products by a factor
-BEND_MARGIN = 1.0  # added to the χ² that chance alone would reach, to keep out false curves
-MOST_CURVES_PER_ROUND = 20  # only bounds time
+KNOTS = 7  # with two, a mean that levels off has 1.3 times the error
+KNOTS_IF_LARGE, LARGE = 15, 3000  # halves the error at a jump, given the people to place it
+SCREENING_ROUNDS = 2  # the second finds what stronger features hid from the first
+# Added to the χ² that chance alone would reach. Each keeps out false features, which add up to a
+# tenth to the error where the noise is uneven or heavy-tailed.
+BEND_MARGIN, PAIR_MARGIN = 1.0, 3.0
+MOST_PER_ROUND = 20  # only bounds time
+ROWS_FOR_KNOTS = 4000  # only bounds time
 PREDICTION_ROWS = 4000  # only bounds memory: pieces that stay in cache
 
+# Sets of residuals to test features against. Each is (degrees of freedom, people).
+Residuals = Sequence[Floats]
 # From features (features, people) and their groups (features,), which are 0 for the intercept, 1
 # for linear terms and 2 for extras, to coefficients (outputs, features) and residuals.
 Solver = Callable[[Floats, Indices], tuple[Floats, Residuals]]
+
+
+@dataclass(frozen=True, eq=False)
+class Splines:
+    """For each term in ``columns``, orthonormal curves with no linear part, smoothest first.
+
+    They are the principal components of the hinges max(x, knot), once 1 and x are projected out.
+    """
+
+    columns: Indices  # (bendable terms,)
+    knots: Floats  # (bendable terms, curves)
+    to_curves: Floats  # (bendable terms, curves, 2 + curves): from 1, x and the hinges
+
+    @classmethod
+    def of(cls, x: Floats) -> "Splines":
+        count = KNOTS if len(x) < LARGE else KNOTS_IF_LARGE
+        seen = x[:: max(len(x) // ROWS_FOR_KNOTS, 1)]
+        ordered = np.sort(seen.T)  # (terms, people)
+        has_three_values = ((ordered > ordered[:, :1]) & (ordered < ordered[:, -1:])).any(axis=1)
+        columns = np.flatnonzero(has_three_values)
+        places = (np.arange(1, count + 1) * len(seen)) // (count + 1)
+        knots = ordered[:, places][columns]
+        hinges = _hinges(seen, columns, knots).astype(float)
+        gram = hinges @ hinges.swapaxes(1, 2) / len(seen)
+        along_line = np.linalg.solve(gram[:, :2, :2], gram[:, :2, 2:])
+        sizes, shapes = np.linalg.eigh(gram[:, 2:, 2:] - gram[:, 2:, :2] @ along_line)
+        # Repeated knots leave curves of no size.
+        scales = np.where(sizes > 1e-7, 1 / np.sqrt(np.maximum(sizes, 1e-7)), 0)
+        shapes = (shapes * scales[:, None, :])[:, :, ::-1]
+        to_curves = np.concatenate([-along_line @ shapes, shapes], axis=1).swapaxes(1, 2)
+        return cls(columns, knots, to_curves.astype(x.dtype))
+
+    def curves(self, x: Floats, chosen: Indices | slice = slice(None)) -> Floats:
+        """(chosen terms, curves, people)."""
+        return self.to_curves[chosen] @ _hinges(x, self.columns[chosen], self.knots[chosen])
+
+
+def _hinges(x: Floats, columns: Indices, knots: Floats) -> Floats:
+    """(columns, 2 + knots, people): 1, x and max(x, knot)."""
+    values = x.T[columns][:, None]
+    hinges = np.empty((len(columns), knots.shape[1] + 2, len(x)), dtype=x.dtype)
+    hinges[:, :1], hinges[:, 1:2] = 1, values
+    np.maximum(values, knots[:, :, None], out=hinges[:, 2:])
+    return hinges
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,18 +78,20 @@ class Extras:
 
     splines: Splines
     curves: Mask  # (bendable terms, curves)
-    products: tuple[Product, ...]
+    pairs: Indices  # (products, 2): the terms to multiply
 
     @property
     def count(self) -> int:
-        return int(self.curves.sum()) + len(self.products)
+        return int(self.curves.sum()) + len(self.pairs)
 
     def expand(self, x: Floats) -> Floats:
         """(features, people): the terms, then the curves, then the products."""
         features = [x.T]
         if len(bent := np.flatnonzero(self.curves.any(axis=1))):
             features.append(self.splines.curves(x, bent)[self.curves[bent]])
-        return np.concatenate([*features, multiplied(self.products, x)], dtype=float)
+        if len(self.pairs):
+            features.append(x.T[self.pairs[:, 0]] * x.T[self.pairs[:, 1]])
+        return np.concatenate(features, dtype=float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +121,7 @@ class Candidates:
         self.flexible = flexible and x.shape[1] > 1
         self.splines = Splines.of(self.x if self.flexible else self.x[:1])
         no_curves = np.zeros(self.splines.knots.shape, dtype=bool)
-        self.no_extras = Extras(self.splines, no_curves, ())
+        self.no_extras = Extras(self.splines, no_curves, np.empty((0, 2), dtype=int))
 
     def fit(self, solve: Solver, extras: Extras | None = None) -> Regression:
         """Start linear, and keep adding the features that the residuals clearly follow.
@@ -102,19 +153,11 @@ class Candidates:
         flat = curves.reshape(-1, len(self.x))
         return flat, flat**2
 
-    @cached
-    def _products(self) -> ProductSearch:
-        has_middle = np.isin(range(self.x.shape[1]), self.splines.columns)
-        return ProductSearch(self.x, has_middle, self.design_effect)
-
     def _screen(self, have: Extras, residuals: Residuals) -> Extras:
         residuals = [(r / (np.abs(r).max() + 1e-30)).astype(np.float32) for r in residuals]
         curves = have.curves | self._bends(have, residuals)
-        products = tuple(dict.fromkeys([*have.products, *self._products.pairs(residuals)]))
-        smooth = Extras(self.splines, curves, products)
-        # A step must add to the curves just found, or every curve would bring false steps.
-        steps = self._products.extensions(products, residuals, lambda: smooth.expand(self.x))
-        return Extras(self.splines, curves, (*products, *steps))
+        pairs = np.vstack([have.pairs, self._pairs(have, residuals)])
+        return Extras(self.splines, curves, pairs)
 
     def _bends(self, have: Extras, residuals: Residuals) -> Mask:
         """For each term, the first few curves whose score statistics, less 2 each, sum highest.
@@ -125,14 +168,38 @@ class Candidates:
         if not have.curves.size:
             return have.curves
         curves, squares = self._curves
-        evidence = np.array(
-            [score_test(r @ curves.T, squares @ (r**2).sum(axis=0)) for r in residuals]
-        )
+        evidence = np.array([_score_test(r @ curves.T, r**2 @ squares.T) for r in residuals])
         evidence /= self.design_effect
         net = np.where(have.curves, 0, evidence.reshape(-1, *have.curves.shape) - 2)
         totals = net.cumsum(axis=2).max(axis=0)
         strength = totals.max(axis=1) - 2 * np.log(2 * len(totals)) - BEND_MARGIN
         wanted = np.where(strength > 0, totals.argmax(axis=1) + 1, 0)
         order = np.argsort(-strength)
-        wanted[order[wanted[order].cumsum() - wanted[order] >= MOST_CURVES_PER_ROUND]] = 0
+        wanted[order[wanted[order].cumsum() - wanted[order] >= MOST_PER_ROUND]] = 0
         return np.arange(totals.shape[1]) < wanted[:, None]
+
+    def _pairs(self, have: Extras, residuals: Residuals) -> Indices:
+        """The products whose score statistics pass 2 log(2 × pairs), strongest first."""
+        x, squares = self.x, self.x**2
+        evidence = np.max(
+            [
+                _score_test((x.T * r[:, None]) @ x, (squares.T * r[:, None] ** 2) @ squares)
+                for r in residuals
+            ],
+            axis=0,
+        )
+        evidence /= self.design_effect
+        evidence[0] = evidence[tuple(have.pairs.T)] = 0
+        slopes = x.shape[1] - 1
+        pairs = np.argwhere(evidence > 2 * np.log(max(slopes * (slopes - 1), 2)) + PAIR_MARGIN)
+        pairs = pairs[pairs[:, 0] < pairs[:, 1]]
+        return pairs[np.argsort(-evidence[tuple(pairs.T)])[:MOST_PER_ROUND]]
+
+
+def _score_test(scores: Floats, variances: Floats) -> Floats:
+    """The robust χ² statistic Σ (Σᵢ rᵢfᵢ)² / mean Σᵢ rᵢ²fᵢ², over the first axis.
+
+    As in Akaike's criterion, each further degree of freedom pays 2.
+    """
+    freedom = len(scores)
+    return freedom * (scores**2).sum(axis=0) / (variances.sum(axis=0) + 1e-20) - 2 * (freedom - 1)

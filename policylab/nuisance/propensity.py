@@ -9,8 +9,7 @@ import numpy as np
 from policylab.base.arrays import Floats, Indices, Mask, at_most
 from policylab.base.errors import InputError
 from policylab.nuisance.estimators import fitted_copy
-from policylab.nuisance.features import Candidates
-from policylab.nuisance.products import Residuals
+from policylab.nuisance.features import Candidates, Residuals
 from policylab.nuisance.shrinkage import Prior
 from policylab.stats.multinomial import (
     expectation,

@@ -8,11 +8,9 @@ from policylab.base.arrays import Floats, Indices
 from policylab.stats.multinomial import block_penalty
 
 FLAT = 1e-4  # the precision of an intercept: only enough to keep the Hessian invertible
-# The priors that a group of coefficients chooses among: the share that are not zero, and their
-# variance as a multiple of the group's typical squared standard error. Without the sparse shares an
-# effect that follows few terms has several times the error, and without 1 many small slopes suffer.
-SHARES = np.array([1 / 64, 1 / 16, 1 / 4, 1 / 2, 1])
-SLABS = 4.0 ** np.arange(7)
+# How far a coefficient's prior variance is its own and not its group's. Towards 1 suits a few large
+# slopes and towards 0 many small ones; either end costs the other case a tenth or more.
+OWN_SHARE = 0.5
 # Fewer linear coefficients than this say too little about their variance, and weak real slopes get
 # shrunk away (a tenth more error). They keep the precision WEAK, which steadies a tiny study.
 FEWEST_TO_LEARN = 5
@@ -67,46 +65,21 @@ class Prior:
         return self.metric * self.precision[self.feature]
 
     def updated(self, fit: Floats, covariance: Floats) -> "Prior":
-        """Learn each λ from the coefficients' posterior mean ``fit`` (coefficients,) and
-        ``covariance`` (coefficients, coefficients).
+        """One step of the evidence procedure (MacKay 1992), from the coefficients' posterior mean
+        ``fit`` (coefficients,) and ``covariance`` (coefficients, coefficients).
 
-        Without its own prior, a coefficient β of posterior variance v would be estimated as β / γ,
-        with variance s² = v / γ, where γ = 1 − λv. A spike-and-slab prior would keep a share k of
-        that estimate, and so does a normal prior with λ = (1 − k) / (k s²). With several
-        contrasts, β² and v are their averages in the metric.
+        A coefficient β with posterior variance v is determined by the data to the extent
+        γ = 1 − λv. Its new prior variance 1 / λ is a mix of its own β² / γ and its group's
+        Σβ² / Σγ. With several contrasts, β² and v are their averages in the metric.
         """
         contrasts = np.bincount(self.feature)
         square = np.bincount(self.feature, fit * (self.metric @ fit)) / contrasts
         variance = np.bincount(self.feature, (self.metric * covariance).sum(axis=1)) / contrasts
         determined = np.maximum(1 - self.precision * variance, 1e-6)
-        noise = variance / determined
-        kept = share_kept(square / determined**2, noise, contrasts, self.group)
-        precision = np.where(self.group > 0, (1 - kept) / (kept * noise + 1e-12), self.precision)
+        shared = (
+            np.bincount(self.group, square)[self.group]
+            / np.bincount(self.group, determined)[self.group]
+        )
+        prior = OWN_SHARE * square / determined + (1 - OWN_SHARE) * shared
+        precision = np.where(self.group > 0, 1 / (prior + 1e-10), self.precision)
         return Prior(precision, self.group, self.feature, self.metric)
-
-
-def share_kept(square: Floats, noise: Floats, freedom: Indices, group: Indices) -> Floats:
-    """The posterior mean of each estimate, as a share of itself. All arguments are (estimates,).
-
-    An estimate has ``freedom`` parts, with mean ``square`` b² and variance ``noise`` s² each. Its
-    true value is 0 or, with chance π, normal with variance τ². For w = τ² / (τ² + s²), the Bayes
-    factor against 0 is
-
-        B = [(1 − w) exp(w b² / s²)]^(freedom / 2),
-
-    and the share kept is w πB / (πB + 1 − π). That is averaged over the posterior of (π, τ²), which
-    each ``group`` shares, from an even prior on ``SHARES`` × ``SLABS``.
-    """
-    members = (group[:, None] == np.arange(group.max() + 1)).astype(float)
-    typical_noise = members.sum(axis=0) / ((1 / noise) @ members + 1e-300)
-    ratio = SLABS[:, None] * typical_noise[group] / noise  # τ² / s²: (slabs, estimates)
-    w = ratio / (1 + ratio)
-    log_factor = freedom / 2 * (w * square / noise - np.log1p(ratio))
-    scale = np.maximum(log_factor, 0)  # taken out, so that B cannot overflow
-    share = SHARES[:, None, None]
-    slab = share * np.exp(log_factor - scale)  # (shares, slabs, estimates)
-    either = slab + (1 - share) * np.exp(-scale) + 1e-300
-    log_likelihood = (np.log(either) + scale) @ members  # (shares, slabs, groups)
-    posterior = np.exp(log_likelihood - log_likelihood.max(axis=(0, 1)))
-    posterior /= posterior.sum(axis=(0, 1))
-    return (posterior[:, :, group] * w * slab / either).sum(axis=(0, 1))

@@ -68,7 +68,7 @@ class OutcomeModels:
         fit = fit_by_arm(candidates, given, pulled_towards(line), weight)
         if fit.extras.count:  # winsorising around a line has cut off some of a real curve
             curve = expectation(given, fit.predict(candidates.x))
-            fit = fit_by_arm(candidates, given, pulled_towards(curve), weight, fit.extras)
+            fit = fit_by_arm(candidates, given, pulled_towards(curve), weight)
         low, high = y.min(), y.max()
         margin = 0.0 if ((y == low) | (y == high)).all() else REACH * (high - low)
         terms = self._terms  # so that the predictor does not keep the training set alive
