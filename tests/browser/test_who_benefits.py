@@ -15,6 +15,7 @@ def test_an_upload_leads_to_a_forest_plot_that_the_report_repeats(visitor, tmp_p
     field.fill("age >= 60")
     with data.answered(400):
         field.press("Enter")
+    page.locator("h1").click()  # an open list hides the rest of the page from assistive tools
     answer, named = words(page.locator(".pl-answer")), page.locator(".pl-forest").first
     assert answer.startswith("The benefit varies with age")
     assert "age >= 60" in named.inner_text()
