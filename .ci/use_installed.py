@@ -37,7 +37,7 @@ def use_commands() -> None:
 def use_pages() -> None:
     app = AppTest.from_file(str(bundle_root() / "app.py"), default_timeout=120).run()
     pages = sorted((bundle_root() / "pages").glob("*.py"))
-    assert len(pages) == 7
+    assert len(pages) == 8
     for page in [None, *pages]:
         if page:
             app.switch_page(f"pages/{page.name}").run()
